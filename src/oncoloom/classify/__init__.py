@@ -1,0 +1,1 @@
+"""Classifiers: the model protocol, splits, cross-validation, metrics and the predictor."""

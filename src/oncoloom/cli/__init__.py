@@ -1,0 +1,1 @@
+"""Thin commands over the public functions. They import those late, to start quickly."""

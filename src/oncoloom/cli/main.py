@@ -1,0 +1,40 @@
+"""The `oncoloom` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from oncoloom import __version__
+from oncoloom.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def describe(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """From gene expression and a phenotype to classifiers, biomarkers and patient networks."""
+
+
+def main() -> None:
+    """Run a command. Bad input and a failing disk end in one message, without a traceback."""
+    try:
+        app()
+    except (InputError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

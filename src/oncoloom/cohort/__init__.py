@@ -1,0 +1,1 @@
+"""The cohort value, identifiers, units and normalisation."""

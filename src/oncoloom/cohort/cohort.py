@@ -1,0 +1,53 @@
+"""The cohort: expression with its unit, its sample table and a record of what was left out."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import pandas as pd
+
+Unit: TypeAlias = Literal["counts", "tpm", "fpkm", "log", "scaled"]
+LINEAR_UNITS: tuple[Unit, ...] = ("counts", "tpm", "fpkm")
+
+
+@dataclass(frozen=True)
+class Note:
+    """Samples or genes that were left out or changed, and why."""
+
+    what: Literal["sample", "gene"]
+    reason: str
+    names: tuple[str, ...]
+    left_out: bool = True
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Cohort:
+    """Expression and what is known about its samples.
+
+    Attributes:
+        name: The file's name, or the name that the study gives the cohort.
+        expression: Samples x genes, with unique text labels on both axes. Gaps are NaN.
+        unit: The unit of ``expression``, declared or read from the values.
+        samples: One row for each row of ``expression``, in the same order. May have no columns.
+        notes: Everything that was left out or changed on the way here.
+    """
+
+    name: str
+    expression: pd.DataFrame
+    unit: Unit
+    samples: pd.DataFrame
+    notes: tuple[Note, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LabelledCohort(Cohort):
+    """A cohort in which every sample has one of two classes and belongs to a patient.
+
+    Attributes:
+        label: True for the positive class, indexed by sample.
+        patient: The patient of each sample; the sample's own id where none is known.
+        classes: The names of the negative and the positive class.
+    """
+
+    label: "pd.Series[bool]"
+    patient: "pd.Series[str]"
+    classes: tuple[str, str]

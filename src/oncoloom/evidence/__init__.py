@@ -1,0 +1,1 @@
+"""Evidence for a gene list: mutations, protein network, enrichment and survival."""

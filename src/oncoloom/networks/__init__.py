@@ -1,0 +1,1 @@
+"""PANDA, LIONESS, the network store and targeting."""

@@ -1,0 +1,49 @@
+"""What a report is made of. All text is plain: the page escapes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    """A figure, saved as ``figures/NAME.svg`` and ``.png``, with a line on how to read it."""
+
+    name: str
+    title: str
+    how_to_read: str
+    figure: Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A table for the page, shown without its index. ``file`` names its twin in ``tables/``."""
+
+    title: str
+    frame: pd.DataFrame
+    note: str = ""
+    file: str | None = None
+
+
+Block: TypeAlias = str | Plot | Table
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """A heading with its paragraphs, figures and tables."""
+
+    anchor: str
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A plain sentence for the verdict, with its number and the section that backs it."""
+
+    text: str
+    anchor: str
+    level: Literal["headline", "warning", "result"] = "result"

@@ -1,0 +1,1 @@
+"""What every layer runs on: workers, progress and safe writes."""

@@ -1,0 +1,17 @@
+"""How long work reports on itself. Computing code calls this and never prints."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+class Progress:
+    """Reports nothing. The command line passes a subclass that draws on stderr."""
+
+    def say(self, message: str) -> None:
+        """Tell the user one thing, such as the size of the work ahead."""
+
+    def track(self, items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+        """Pass the items through, counting them as they finish."""
+        yield from items

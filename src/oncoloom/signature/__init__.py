@@ -1,0 +1,1 @@
+"""Differential expression, gene importance, the consensus signature and the panel."""

@@ -1,0 +1,1 @@
+"""The study file, the stages in order, the run folder and resuming."""

@@ -1,0 +1,50 @@
+"""What a stage is given and what it hands back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from oncoloom.report.blocks import Finding, Section
+from oncoloom.runtime.workers import Workers
+
+
+@dataclass(frozen=True, eq=False)
+class StageContext:
+    """What a running stage may use besides its own inputs.
+
+    Attributes:
+        folder: The run folder, for stages that store models or networks.
+        tables: The tables of the stages that this one follows, by name.
+    """
+
+    folder: Path
+    tables: Mapping[str, pd.DataFrame]
+    workers: Workers
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class StageOutput:
+    """What a stage found. The run folder writes it, and later stages see only its tables.
+
+    Attributes:
+        tables: Written, without their index, as ``tables/NAME.tsv``. A name that starts with
+            an underscore is passed to later stages but not published.
+        per_gene: Columns for ``signature.tsv`` and the gene cards, indexed by gene.
+        methods: Sentences for the methods paragraph, from the settings that were used.
+        references: The works to cite for those methods.
+    """
+
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    sections: Sequence[Section] = ()
+    findings: Sequence[Finding] = ()
+    per_gene: pd.DataFrame | None = None
+    methods: str = ""
+    references: Sequence[str] = ()
+
+
+# A stage's `plan` function reads and checks its inputs, then returns the long work as one of these.
+Work: TypeAlias = Callable[[StageContext], StageOutput]
