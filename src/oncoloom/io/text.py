@@ -1,0 +1,151 @@
+"""Any file of rows, as blocks of whole UTF-8 lines: plain, gzipped, zipped or a spreadsheet."""
+
+import codecs
+import os
+import zipfile
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO, Literal, TypeAlias, cast
+
+import charset_normalizer
+from isal import igzip, isal_zlib
+
+from oncoloom.errors import InputError, quote_some
+from oncoloom.io import limits
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Container: TypeAlias = Literal["text", "gzip", "zip", "spreadsheet", "parquet", "hdf5"]
+
+BLOCK_BYTES = 4 * 2**20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_SIGNATURES: dict[bytes, Container] = {
+    b"\x1f\x8b": "gzip",
+    b"PK\x03\x04": "zip",
+    b"\xd0\xcf\x11\xe0": "spreadsheet",
+    b"PAR1\x15": "parquet",
+    b"\x89HDF": "hdf5",
+}
+_DAMAGE = (EOFError, igzip.BadGzipFile, isal_zlib.error, zipfile.BadZipFile, zlib.error)
+
+
+def existing_file(source: PathLike) -> Path:
+    """The path of a file that is there and within the size limit."""
+    path = Path(source).expanduser()
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name the file inside it.")
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check the path.")
+    limits.check_bytes(path.name, path.stat().st_size, limits.MAX_FILE_BYTES, "the file's size")
+    return path
+
+
+def container_of(path: Path) -> Container:
+    """What a file is by its first bytes, whatever its name says."""
+    with path.open("rb") as file:
+        start = file.read(8)
+    kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
+    if kind == "zip":
+        with _damage_explained(path), zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+            limits.check_unpacked(path.name, path.stat().st_size, unpacked, limits.MAX_TABLE_BYTES)
+            if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
+                return "spreadsheet"
+    return kind
+
+
+def encoding_of(data: bytes) -> str:
+    """The encoding of some text."""
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
+    return cast(charset_normalizer.CharsetMatch, match).encoding  # Latin-1 fits any bytes.
+
+
+def read_text(source: PathLike) -> str:
+    """The whole of a file as text, with ``\\n`` for every kind of line end."""
+    return b"".join(line_blocks(source)).decode()
+
+
+def line_blocks(source: PathLike, limit: int | None = None) -> Generator[bytes, None, None]:
+    """Yield a file as UTF-8 in blocks that each end with ``\\n``.
+
+    ``limit`` bounds the unpacked size. It defaults to that for tables, which are held whole.
+    """
+    path = existing_file(source)
+    rest = b""
+    for chunk in _utf8_chunks(path, limit or limits.MAX_TABLE_BYTES):
+        if b"\0" in chunk:
+            raise InputError(
+                f"{path.name} is not text. Save it as TSV, CSV, xlsx, Parquet or h5ad."
+            )
+        # A final \r waits for the next chunk, which may start with its \n.
+        end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
+        if end:
+            yield _with_plain_line_ends(b"".join((rest, memoryview(chunk)[:end])))
+            rest = b""
+        rest += chunk[end:]
+        limits.check_bytes(path.name, len(rest), limits.MAX_LINE_BYTES, "the length of one line")
+    if rest:
+        yield _with_plain_line_ends(rest + b"\n")
+
+
+def first_block(source: PathLike) -> bytes:
+    """The first lines of a file: enough to tell its format."""
+    return next(line_blocks(source, limits.MAX_UNPACKED_BYTES), b"")
+
+
+def _with_plain_line_ends(block: bytes) -> bytes:
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+
+
+def _utf8_chunks(path: Path, limit: int) -> Iterator[bytes]:
+    """Recode from the first chunk that is not plain ASCII, since only that tells the encoding."""
+    chunks = _chunks(path, limit)
+    for chunk in chunks:
+        if chunk.isascii():
+            yield chunk
+            continue
+        # Cutting at a line end, to an even length, splits no character in any of the encodings.
+        end = chunk.rfind(b"\n") if len(chunk) == BLOCK_BYTES else -1
+        encoding = encoding_of(chunk[: end + end % 2] if end > 0 else chunk)
+        for text in codecs.iterdecode(chain([chunk], chunks), encoding, errors="replace"):
+            yield text.replace("\ufeff", "").encode()
+
+
+def _chunks(path: Path, limit: int) -> Iterator[bytes]:
+    container = container_of(path)
+    if container == "spreadsheet":
+        from oncoloom.io.spreadsheet import sheet_as_tsv
+
+        yield sheet_as_tsv(path)
+        return
+    packed, unpacked = path.stat().st_size, 0
+    limits.check_bytes(path.name, packed, limit, "the file's size")
+    with _damage_explained(path), _opened(path, container) as stream:
+        while chunk := stream.read(BLOCK_BYTES):
+            unpacked += len(chunk)
+            limits.check_unpacked(path.name, packed, unpacked, limit)
+            yield chunk
+
+
+def _opened(path: Path, container: Container) -> IO[bytes]:
+    if container == "gzip":
+        return cast(IO[bytes], igzip.IGzipFile(path))  # type: ignore[no-untyped-call]
+    if container != "zip":
+        return path.open("rb")
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+        if len(names) != 1:
+            raise InputError(f"{path.name} holds {quote_some(names)}. Unpack it first.")
+        return archive.open(names[0])
+
+
+@contextmanager
+def _damage_explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise InputError(
+            f"{path.name} is damaged or cut short ({error}). Download or copy it again."
+        ) from error
