@@ -1,0 +1,144 @@
+"""Regulator-to-target priors: DoRothEA, CollecTRI, OmniPath's replies and netZoo's files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from oncoloom.cohort.cohort import Note
+from oncoloom.cohort.genes import current_symbols, match_genes
+from oncoloom.errors import InputError, quote_some, suggest
+from oncoloom.io.numbers import is_number
+from oncoloom.io.tables import TableSource, as_numbers, find_column, name_of, read_table
+
+# Symbol columns come first, as OmniPath's `source` and `target` hold UniProt ids.
+_FROM = ("source_genesymbol", "tf", "regulator", "source", "transcription factor", "tf1", "from")
+_TO = ("target_genesymbol", "target", "gene", "target gene", "tf2", "to")
+_PARTNERS = ("protein1", "node1", "gene1"), ("protein2", "node2", "gene2", "partner")
+_WEIGHT = ("weight", "combined_score", "score", "motif", "value")
+_LEVEL = ("confidence", "dorothea_level")
+_LEVELS = "ABCDE"
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """What is known about regulation before any expression is seen. Names are current symbols.
+
+    Attributes:
+        regulators: Those requested, in that order, or else all of the file's, sorted.
+        edges: Columns ``tf``, ``gene`` and ``weight``, one row for each pair.
+        cooperativity: Columns ``tf``, ``partner`` and ``weight``, with each pair both ways round.
+    """
+
+    name: str
+    regulators: tuple[str, ...]
+    edges: pd.DataFrame
+    cooperativity: pd.DataFrame | None = None
+    notes: tuple[Note, ...] = ()
+
+
+def read_prior(
+    source: TableSource,
+    *,
+    cooperativity: TableSource | None = None,
+    tfs: Sequence[str] = (),
+    confidence: Sequence[str] = (),
+) -> Prior:
+    """Read a prior, narrowed to some regulators and to some of DoRothEA's confidence levels.
+
+    PANDA's prior says whether a regulator binds, so signs and DoRothEA's grades count as 1.
+    Other weights are used as given, and a repeated pair keeps its largest.
+    """
+    table = _read_pairs(source, _FROM, _TO)
+    name, level = name_of(table), find_column(table, _LEVEL, required=False)
+    edges = _pairs(table, "gene", _FROM, _TO)
+    graded = level is not None and table[level].str.fullmatch(r"(?i)[A-E](\W+[A-E])*").any()
+    if graded:
+        edges["weight"] = 1.0
+    elif edges["weight"].isin([-1, 0, 1]).all():
+        edges["weight"] = edges["weight"].abs()
+    listed = sorted(edges["tf"].unique())
+    if confidence and not graded:
+        raise InputError(f"{name} has no confidence levels from A to E. Omit `confidence`.")
+    if confidence:
+        edges = edges[table[level].str.contains(_level_pattern(confidence), na=False).to_numpy()]
+        if edges.empty:
+            raise InputError(f"{name} has no edge at level {quote_some(confidence)}. Add levels.")
+    regulators = _requested(tfs, listed, name) if tfs else sorted(edges["tf"].unique())
+    edges = _largest(edges[edges["tf"].isin(regulators)])
+    bare = tuple(sorted(set(regulators) - set(edges["tf"])))
+    notes = (Note("gene", f"regulators with no edge in {name}", bare, False),) if bare else ()
+    pairs = None if cooperativity is None else _read_partners(cooperativity, regulators, bool(tfs))
+    return Prior(name, tuple(regulators), edges, pairs, notes)
+
+
+def _read_partners(source: TableSource, regulators: list[str], narrowed: bool) -> pd.DataFrame:
+    ends = _FROM + _PARTNERS[0], _TO + _PARTNERS[1]
+    table = _read_pairs(source, *ends)
+    pairs = _pairs(table, "partner", *ends)
+    if find_column(table, "combined_score", required=False) and pairs["weight"].max() > 1:
+        pairs["weight"] /= 1000  # STRING's files give probabilities in thousandths.
+    among = pairs["tf"].isin(regulators) & pairs["partner"].isin(regulators)
+    if not (pairs["tf"].isin(regulators) | pairs["partner"].isin(regulators)).any():
+        raise InputError(
+            f"{name_of(table)} names {quote_some(pairs['tf'].unique())}, and none of the "
+            f"regulators ({quote_some(regulators)}). Give both files the same kind of identifier."
+        )
+    pairs = pairs[among] if narrowed else pairs
+    mirrored = pairs.rename(columns={"tf": "partner", "partner": "tf"})
+    return _largest(pd.concat([pairs, mirrored]))
+
+
+def _read_pairs(source: TableSource, starts: Sequence[str], ends: Sequence[str]) -> pd.DataFrame:
+    """The table with its two ends named, whether or not it has a header."""
+    table = read_table(source)
+    if all(find_column(table, names, required=False) for names in (starts, ends)):
+        return table
+    width = table.shape[1]
+    if width not in (2, 3):
+        raise InputError(
+            f"{name_of(table)} has the columns {quote_some(table.columns)}. Give a table with the "
+            "columns 'tf' and 'target', or just three: regulator, target and weight."
+        )
+    if not isinstance(source, pd.DataFrame) and (width == 2 or is_number(table.columns[2])):
+        table = read_table(source, header=False)
+    return table.set_axis([starts[0], ends[0], "weight"][:width], axis=1)
+
+
+def _pairs(
+    table: pd.DataFrame, end: str, starts: Sequence[str], ends: Sequence[str]
+) -> pd.DataFrame:
+    if table.empty:
+        raise InputError(f"{name_of(table)} has no edges. Check that it was saved whole.")
+    columns = {"tf": table[find_column(table, starts)], end: table[find_column(table, ends)]}
+    weight = find_column(table, _WEIGHT, required=False)
+    weights = as_numbers(table[weight]) if weight else pd.Series(1.0, table.index)
+    for column in (*columns.values(), weights.where(np.isfinite(weights))):
+        if column.isna().any():
+            raise InputError(
+                f"{name_of(table)}, data row {column.isna().argmax() + 1}: an edge needs two "
+                "names and, where there are weights, a finite one. Fill it in or remove the row."
+            )
+    named = {role: current_symbols(column) for role, column in columns.items()}
+    return pd.DataFrame(named | {"weight": weights.to_numpy()})
+
+
+def _largest(pairs: pd.DataFrame) -> pd.DataFrame:
+    return pairs.groupby(list(pairs.columns[:2]), as_index=False)["weight"].max()
+
+
+def _level_pattern(confidence: Sequence[str]) -> str:
+    levels = "".join(confidence).upper()
+    if not set(levels) <= set(_LEVELS):
+        raise InputError(f"confidence is {quote_some(confidence)}. Give levels from A to E.")
+    return f"[{levels}{levels.lower()}]"
+
+
+def _requested(tfs: Sequence[str], listed: list[str], name: str) -> list[str]:
+    symbols, how = match_genes(tfs)
+    for written, symbol, known in zip(tfs, symbols, how, strict=True):
+        # A real gene may lack edges, as SNAI1 does in DoRothEA's upper levels. A typo may not.
+        if symbol not in listed and not known:
+            raise InputError(f"{name} has no regulator {written!r}. {suggest(written, listed)}")
+    return list(dict.fromkeys(symbols))
