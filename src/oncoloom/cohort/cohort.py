@@ -1,9 +1,11 @@
 """The cohort: expression with its unit, its sample table and a record of what was left out."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeAlias
 
 import pandas as pd
+
+from oncoloom.arrays import Ints
 
 Unit: TypeAlias = Literal["counts", "tpm", "fpkm", "log", "scaled"]
 LINEAR_UNITS: tuple[Unit, ...] = ("counts", "tpm", "fpkm")
@@ -37,6 +39,13 @@ class Cohort:
     samples: pd.DataFrame
     notes: tuple[Note, ...] = ()
 
+    def subset(self, rows: Ints) -> Self:
+        """The samples at these positions."""
+        values = self.expression.to_numpy()[rows]
+        samples = self.samples.iloc[rows]
+        expression = pd.DataFrame(values, samples.index, self.expression.columns, copy=False)
+        return replace(self, expression=expression, samples=samples)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LabelledCohort(Cohort):
@@ -48,6 +57,11 @@ class LabelledCohort(Cohort):
         classes: The names of the negative and the positive class.
     """
 
-    label: "pd.Series[bool]"
-    patient: "pd.Series[str]"
+    label: pd.Series
+    patient: pd.Series
     classes: tuple[str, str]
+
+    def subset(self, rows: Ints) -> Self:
+        """The samples at these positions."""
+        part = super().subset(rows)
+        return replace(part, label=self.label.iloc[rows], patient=self.patient.iloc[rows])

@@ -1,0 +1,87 @@
+"""Gives each sample of a cohort its class and its patient."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from oncoloom.cohort.barcodes import gtex_donor, tcga_patient
+from oncoloom.cohort.cohort import Cohort, LabelledCohort, Note
+from oncoloom.errors import InputError, quote_some, suggest
+
+
+def label_cohort(
+    cohort: Cohort,
+    *,
+    label: str,
+    positive: Sequence[str],
+    negative: Sequence[str] | None = None,
+    patient: str | None = None,
+) -> LabelledCohort:
+    """Keep the samples of the two classes, sorted by id so that the file's order cannot matter.
+
+    ``label`` and ``patient`` are columns of ``cohort.samples``. Values match in any letter case.
+    ``negative`` may be omitted when only one other value occurs.
+    """
+    written = cohort.samples[label].dropna().astype(str)
+    values = written.map(_class_key).reindex(cohort.samples.index)
+    spelling = written.groupby(values).agg(lambda same: same.mode().iloc[0]).to_dict()
+    where = f"{cohort.name}: column {label!r}"
+    positives = _keys_of(positive, spelling, where)
+    others = [key for key in spelling if key not in positives]
+    if not others:
+        raise InputError(
+            f"{where} has one class only: every labelled sample is {quote_some(positive)}. "
+            "A study needs samples of both classes."
+        )
+    if negative is None and len(others) > 1:
+        raise InputError(
+            f"{where} also holds {quote_some(spelling[key] for key in others)}. "
+            "Say with `negative` which of these make up the other class."
+        )
+    negatives = others if negative is None else _keys_of(negative, spelling, where)
+    if both := set(positives) & set(negatives):
+        raise InputError(f"{where}: {quote_some(both)} is given as both positive and negative.")
+
+    kept = values.isin([*positives, *negatives]).to_numpy()
+    reasons = (f"{label} is " + values[~kept].map(spelling).fillna("missing").astype(str)).rename()
+    notes = [Note("sample", str(why), tuple(ids.index)) for why, ids in reasons.groupby(reasons)]
+    rows = np.flatnonzero(kept)
+    part = cohort.subset(rows[cohort.samples.index[rows].argsort()])
+    names = ["/".join(spelling[key] for key in keys) for keys in (negatives, positives)]
+    return LabelledCohort(
+        name=cohort.name,
+        expression=part.expression,
+        unit=cohort.unit,
+        samples=part.samples,
+        notes=(*cohort.notes, *notes),
+        label=values[part.samples.index].isin(positives).rename("label"),
+        patient=patients_of(part.samples, patient),
+        classes=(names[0], names[1]),
+    )
+
+
+def patients_of(samples: pd.DataFrame, column: str | None) -> pd.Series:
+    """Each sample's patient: from the column, else from a TCGA or GTEx id, else the sample."""
+    from_id = [tcga_patient(sample) or gtex_donor(sample) or sample for sample in samples.index]
+    patients = pd.Series(from_id, samples.index, dtype=object, name="patient")
+    if column is not None:
+        given = samples[column].dropna().astype(str)
+        # "p1" and "P1" are one person, and must not fall into different folds.
+        patients[given.index] = given.groupby(given.str.casefold()).transform("min")
+    return patients
+
+
+def _class_key(value: str) -> str:
+    # Punctuation counts here: "ER+" and "ER-" are different classes.
+    return " ".join(value.casefold().split()).removesuffix(".0")
+
+
+def _keys_of(wanted: Sequence[str], spelling: dict[str, str], where: str) -> list[str]:
+    for value in wanted:
+        if _class_key(value) not in spelling:
+            raise InputError(
+                f"{where} is {value!r} for no sample with expression. "
+                f"{suggest(value, spelling.values())}"
+            )
+    return list(dict.fromkeys(map(_class_key, wanted)))

@@ -1,0 +1,87 @@
+"""The difference between two classes in many features at once, with pairing and covariates."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from oncoloom.arrays import Floats, Ints
+from oncoloom.errors import InputError, quote_some
+from oncoloom.stats.design import design_matrix
+from oncoloom.stats.fdr import benjamini_hochberg
+
+_BLOCK_CELLS = 2_000_000
+
+
+def compare_classes(
+    values: pd.DataFrame,
+    label: pd.Series,
+    *,
+    patient: pd.Series | None = None,
+    covariates: pd.DataFrame | None = None,
+) -> pd.DataFrame:
+    """Test each column of ``values`` (samples x features) for a difference between the classes.
+
+    Fits ``value ~ label + covariates`` by least squares, with standard errors clustered by patient
+    (CR2, and Bell and McCaffrey's degrees of freedom). With complete pairs that is the paired
+    t-test, with none it is Welch's statistic, and it covers every mixture of the two. A gap takes
+    its feature's mean. Covariates of numeric type are numeric, and the rest categorical.
+
+    Returns:
+        ``difference`` (positive minus negative class), ``statistic``, ``p`` and ``fdr``, indexed
+        by feature. A constant feature has no p-value.
+    """
+    samples = values.index
+    given = pd.DataFrame(index=samples) if covariates is None else covariates.loc[samples]
+    design = np.column_stack(
+        [np.ones(len(samples)), design_matrix(given), label.loc[samples].to_numpy(float)]
+    )
+    basis, triangle = np.linalg.qr(design)
+    if design.shape[1] >= len(samples) or abs(triangle[-1, -1]) < 1e-8:
+        raise InputError(
+            f"The classes cannot be compared in {len(samples)} samples with the covariates "
+            f"[{quote_some(given.columns)}]: they leave nothing for the class to explain. "
+            "Adjust for fewer columns."
+        )
+    contrast = basis[:, -1] / triangle[-1, -1]
+    clusters = pd.factorize(samples if patient is None else patient.loc[samples])[0]
+    adjusted = _leverage_adjusted(contrast, basis, clusters)
+
+    matrix = values.to_numpy()
+    difference, error = np.empty((2, matrix.shape[1]))
+    width = max(1, _BLOCK_CELLS // len(samples))
+    for start in range(0, matrix.shape[1], width):
+        part = slice(start, start + width)
+        block = _centred(matrix[:, part])
+        difference[part] = contrast @ block
+        error[part] = np.linalg.norm(adjusted @ (block - basis @ (basis.T @ block)), axis=0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        statistic = difference / error
+    p = 2 * special.stdtr(_degrees_of_freedom(adjusted, basis), -np.abs(statistic))
+    columns = {"difference": difference, "statistic": statistic, "p": p}
+    return pd.DataFrame(columns | {"fdr": benjamini_hochberg(p)}, index=values.columns)
+
+
+def _centred(values: Floats) -> Floats:
+    # Shifting by a value of its own makes a constant column exactly zero.
+    block = values.astype(np.float64) - np.fmax.reduce(values, axis=0)
+    block -= np.nansum(block, axis=0) / np.maximum((~np.isnan(block)).sum(axis=0), 1)
+    return np.nan_to_num(block, copy=False)
+
+
+def _leverage_adjusted(contrast: Floats, basis: Floats, clusters: Ints) -> sparse.csr_array:
+    """Patients x samples: the contrast times (I - H)^(-1/2) within each patient."""
+    weights = np.empty_like(contrast)
+    for rows in pd.Series(clusters).groupby(clusters).indices.values():
+        spread, axes = np.linalg.eigh(np.eye(len(rows)) - basis[rows] @ basis[rows].T)
+        inverse_root = np.where(spread > 1e-10, np.maximum(spread, 1e-10) ** -0.5, 0.0)
+        weights[rows] = axes @ (inverse_root * (axes.T @ contrast[rows]))
+    return sparse.csr_array((weights, (clusters, np.arange(len(clusters)))))
+
+
+def _degrees_of_freedom(adjusted: sparse.csr_array, basis: Floats) -> float:
+    """tr(M)^2 / tr(M M) for M = A (I - H) A', without forming M."""
+    own = adjusted.power(2).sum(axis=1)
+    projected = adjusted @ basis
+    shared = (projected**2).sum(axis=1)
+    squares = own @ own - 2 * own @ shared + ((projected.T @ projected) ** 2).sum()
+    return float((own - shared).sum() ** 2 / squares)
