@@ -1,6 +1,7 @@
 """The cohort: expression with its unit, its sample table and a record of what was left out."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self, TypeAlias
 
 import pandas as pd
@@ -31,6 +32,7 @@ class Cohort:
         unit: The unit of ``expression``, declared or read from the values.
         samples: One row for each row of ``expression``, in the same order. May have no columns.
         notes: Everything that was left out or changed on the way here.
+        assays: Other samples x genes measurements, such as copy number, to be looked up by id.
     """
 
     name: str
@@ -38,6 +40,7 @@ class Cohort:
     unit: Unit
     samples: pd.DataFrame
     notes: tuple[Note, ...] = ()
+    assays: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
     def subset(self, rows: Ints) -> Self:
         """The samples at these positions."""

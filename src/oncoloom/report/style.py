@@ -1,11 +1,16 @@
 """The look that all figures share. Colours are Okabe and Ito's colour-blind-safe set."""
 
+import warnings
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from oncoloom.report.blocks import Plot
+from oncoloom.runtime.atomic import written_whole
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PINK, SKY, YELLOW, GREY, BLACK = "#CC79A7", "#56B4E9", "#F0E442", "#999999", "#222222"
@@ -39,3 +44,17 @@ def panels(
     rows = -(-count // columns)
     figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def save_plot(folder: Path, plot: Plot) -> tuple[Path, Path]:
+    """Write a figure as PNG and SVG."""
+    png, svg = folder / f"{plot.name}.png", folder / f"{plot.name}.svg"
+    with house_style(), warnings.catch_warnings():
+        # Users' names may be in any script or of any length. The SVG and the tables keep them.
+        warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
+        with written_whole(png) as partial:
+            plot.figure.savefig(partial, dpi=200, pil_kwargs={"compress_level": 3})
+        plot.figure.set_layout_engine("none")  # the layout is settled, and costs as much as a draw
+        with written_whole(svg) as partial:
+            plot.figure.savefig(partial, dpi=150, metadata={"Date": None})
+    return png, svg

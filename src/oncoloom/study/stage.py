@@ -18,12 +18,14 @@ class StageContext:
     Attributes:
         folder: The run folder, for stages that store models or networks.
         tables: The tables of the stages that this one follows, by name.
+        force: Whether the user asked to redo everything, so that nothing may be resumed.
     """
 
     folder: Path
     tables: Mapping[str, pd.DataFrame]
     workers: Workers
     seed: int
+    force: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class StageOutput:
     Attributes:
         tables: Written, without their index, as ``tables/NAME.tsv``. A name that starts with
             an underscore is passed to later stages but not published.
+        files: What the stage itself wrote in the run folder. It is deleted once it is outdated.
         per_gene: Columns for ``signature.tsv`` and the gene cards, indexed by gene.
         methods: Sentences for the methods paragraph, from the settings that were used.
         references: The works to cite for those methods.
@@ -41,6 +44,7 @@ class StageOutput:
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     sections: Sequence[Section] = ()
     findings: Sequence[Finding] = ()
+    files: Sequence[Path] = ()
     per_gene: pd.DataFrame | None = None
     methods: str = ""
     references: Sequence[str] = ()

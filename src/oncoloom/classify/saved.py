@@ -1,0 +1,108 @@
+"""The saved predictor's format.
+
+    predictor.json        format version, classes, threshold, gene names, each member's settings
+    arrays.safetensors    "mean", and "I.NAME" for each array of the I-th member
+
+Both are plain data, so loading runs no code from the folder. The JSON holds the arrays' checksum,
+and every index is checked against what it points into.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+
+from oncoloom.arrays import Array
+from oncoloom.classify.calibration import Calibration
+from oncoloom.classify.normaliser import Normalisation, Normaliser
+from oncoloom.classify.predictor import Member, Predictor
+from oncoloom.classify.protocol import Model, State
+from oncoloom.errors import InputError
+from oncoloom.runtime.atomic import written_whole
+
+FORMAT_VERSION = 1
+DESCRIPTION, ARRAYS = "predictor.json", "arrays.safetensors"
+
+
+def save_predictor(predictor: Predictor, folder: Path) -> None:
+    """Write the predictor as a folder of its own."""
+    normaliser = predictor.normaliser
+    arrays, members = {"mean": normaliser.mean}, []
+    for place, member in enumerate(predictor.members):
+        state = member.model.state()
+        arrays |= {f"{place}.{name}": np.asarray(a, order="C") for name, a in state.arrays.items()}
+        members.append(
+            {
+                "name": member.name,
+                "kind": member.model.kind,
+                "calibration": asdict(member.calibration),
+                "settings": state.settings,
+            }
+        )
+    packed = safetensors.numpy.save(arrays)
+    description = {
+        "format_version": FORMAT_VERSION,
+        "classes": predictor.classes,
+        "threshold": predictor.threshold,
+        "normalisation": normaliser.method,
+        "reach": normaliser.reach,
+        "arrays_sha256": hashlib.sha256(packed).hexdigest(),
+        "members": members,
+        "genes": list(normaliser.genes),
+    }
+    with written_whole(folder) as partial:
+        partial.mkdir()
+        (partial / ARRAYS).write_bytes(packed)
+        (partial / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
+
+
+def read_predictor(folder: Path, model_class: Callable[[str], type[Model]]) -> Predictor:
+    """Read a saved predictor. ``model_class`` gives the class of each kind of model."""
+    try:
+        description = json.loads((folder / DESCRIPTION).read_bytes())
+        if (version := description["format_version"]) != FORMAT_VERSION:
+            raise InputError(
+                f"{folder} has format version {version}, and this release reads version "
+                f"{FORMAT_VERSION}. Upgrade oncoloom."
+            )
+        packed = (folder / ARRAYS).read_bytes()
+        if hashlib.sha256(packed).hexdigest() != description["arrays_sha256"]:
+            raise ValueError(f"{ARRAYS} does not match its checksum")
+        return _assemble(description, safetensors.numpy.load(packed), model_class)
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, safetensors.SafetensorError) as error:
+        raise InputError(
+            f"{folder} is damaged or is not a saved predictor ({error}). Copy it again, or retrain."
+        ) from error
+
+
+def _assemble(
+    description: dict[str, Any], arrays: dict[str, Array], model_class: Callable[[str], type[Model]]
+) -> Predictor:
+    genes, method = pd.Index(description["genes"]), description["normalisation"]
+    if arrays["mean"].shape != genes.shape or not genes.is_unique:
+        raise ValueError("the genes do not match their means")
+    if method not in get_args(Normalisation) or not description["members"]:
+        raise ValueError("it has no known normalisation, or no model")
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ValueError("an array holds NaN or infinity")
+    members = []
+    for place, saved in enumerate(description["members"]):
+        prefix = f"{place}."
+        own = {k.removeprefix(prefix): a for k, a in arrays.items() if k.startswith(prefix)}
+        model = model_class(saved["kind"]).from_state(State(saved["settings"], own))
+        if model.columns.dtype.kind != "i" or not np.isin(model.columns, range(len(genes))).all():
+            raise ValueError("a model reads a gene that is not listed")
+        line = {name: float(value) for name, value in saved["calibration"].items()}
+        members.append(Member(str(saved["name"]), model, Calibration(**line)))
+    negative, positive = map(str, description["classes"])
+    normaliser = Normaliser(method, genes, arrays["mean"], float(description["reach"]))
+    threshold = float(description["threshold"])
+    return Predictor(normaliser, tuple(members), threshold, (negative, positive))

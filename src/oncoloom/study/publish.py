@@ -1,0 +1,91 @@
+"""Puts the finished stages together: the tables, the report and the manifest."""
+
+import json
+import platform
+from collections.abc import Sequence
+from importlib import metadata
+
+import pandas as pd
+
+from oncoloom import __version__
+from oncoloom.io.writers import write_table
+from oncoloom.report.page import render_page
+from oncoloom.runtime.atomic import written_whole
+from oncoloom.study.fingerprint import checksum, described, paths_in
+from oncoloom.study.folder import MANIFEST, PER_GENE, REPORT, RunFolder, StageRecord
+from oncoloom.study.results import MANIFEST_VERSION
+
+_PACKAGES_THAT_COMPUTE = (
+    "numpy scipy pandas numba scikit-learn xgboost xgboost-cpu lightgbm optuna shap statsmodels "
+    "rustworkx zarr torch torch-geometric"
+)
+
+
+def joined_tables(folder: RunFolder, records: Sequence[StageRecord]) -> dict[str, pd.DataFrame]:
+    """The stages' tables. Those of one name are stacked, and the signature gains its evidence."""
+    parts: dict[str, list[pd.DataFrame]] = {}
+    for record in records:
+        for name in record.tables:
+            parts.setdefault(name, []).append(folder.table(record, name))
+    evidence = parts.pop(PER_GENE, [])
+    tables = {
+        name: pd.concat([f for f in frames if len(f)] or frames[:1], ignore_index=True)
+        for name, frames in parts.items()
+    }
+    for columns in evidence if "signature" in tables else ():
+        new = columns[columns.columns.difference(tables["signature"].columns, sort=False)]
+        tables["signature"] = tables["signature"].join(new, on="gene")
+    return tables
+
+
+def verdict(records: Sequence[StageRecord]) -> list[dict[str, str]]:
+    """Headline, warnings, then results. A later stage's headline replaces an earlier one's."""
+    findings = [finding for record in records for finding in record.findings]
+    headlines = [[f for f in record.findings if f["level"] == "headline"] for record in records]
+    rest = [f for level in ("warning", "result") for f in findings if f["level"] == level]
+    return next(filter(None, reversed(headlines)), []) + rest
+
+
+def publish(
+    folder: RunFolder,
+    records: Sequence[StageRecord],
+    title: str,
+    banner: str,
+    settings: object,
+    seed: int,
+) -> None:
+    """Write everything that users read. The manifest comes last, and marks the run as whole."""
+    tables = joined_tables(folder, records)
+    for name, table in tables.items():
+        if not name.startswith("_"):
+            write_table(table, folder.path / "tables" / f"{name}.tsv")
+    findings = verdict(records)
+    page = render_page(
+        title=title,
+        banner=banner,
+        findings=findings,
+        sections=[section for record in records for section in record.sections],
+        genes=tables.get("signature"),
+        methods=" ".join(filter(None, (record.methods for record in records))),
+        references=list(dict.fromkeys(r for record in records for r in record.references)),
+        figures=folder.path / "figures",
+    )
+    versions = {
+        name: found.version
+        for name in _PACKAGES_THAT_COMPUTE.split()
+        for found in metadata.distributions(name=name)
+    }
+    manifest = {
+        "format_version": MANIFEST_VERSION,
+        "title": title,
+        "notice": banner,
+        "verdict": findings,
+        "seed": seed,
+        "settings": described(settings),
+        "input_sha256": {str(path): checksum(path) for path in dict.fromkeys(paths_in(settings))},
+        "versions": {"oncoloom": __version__, "python": platform.python_version(), **versions},
+        "seconds": {record.name: record.seconds for record in records},
+    }
+    for name, text in ((REPORT, page), (MANIFEST, json.dumps(manifest, indent=1))):
+        with written_whole(folder.path / name) as partial:
+            partial.write_text(text, encoding="utf-8")

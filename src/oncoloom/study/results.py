@@ -1,0 +1,62 @@
+"""A finished run folder, opened for reading."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from oncoloom.errors import InputError, suggest
+
+MANIFEST_VERSION = 1
+_IDENTIFIER_COLUMNS = ("sample", "patient", "gene", "cohort", "label", "predicted", "within")
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """A run folder and its manifest."""
+
+    folder: Path
+    manifest: dict[str, Any]
+
+    @property
+    def report(self) -> Path:
+        """The HTML page."""
+        return self.folder / "report.html"
+
+    @property
+    def verdict(self) -> list[str]:
+        """The sentences that open the report."""
+        return [finding["text"] for finding in self.manifest["verdict"]]
+
+    @property
+    def tables(self) -> list[str]:
+        """The names that `table` takes."""
+        return sorted(file.stem for file in (self.folder / "tables").glob("[!.]*.tsv"))
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the tables, such as ``"metrics"`` or ``"signature"``."""
+        if name not in self.tables:
+            raise InputError(f"{self.folder} has no table {name!r}. {suggest(name, self.tables)}")
+        as_text = dict.fromkeys(_IDENTIFIER_COLUMNS, str)
+        file = self.folder / "tables" / f"{name}.tsv"
+        return pd.read_csv(file, sep="\t", converters=as_text, float_precision="round_trip")
+
+    def __repr__(self) -> str:
+        lines = [self.manifest["title"], self.manifest["notice"], *(f"- {v}" for v in self.verdict)]
+        return "\n".join([*filter(None, lines), f"Report: {self.report}"])
+
+
+def open_results(folder: str | Path) -> Results:
+    """Open the folder of a finished run."""
+    file = Path(folder) / "manifest.json"
+    if not file.is_file():
+        raise InputError(f"{folder} holds no finished run. If one was stopped, run it again.")
+    manifest = json.loads(file.read_bytes())
+    if (version := manifest.get("format_version")) != MANIFEST_VERSION:
+        raise InputError(
+            f"{file} has format version {version}, and this release reads version "
+            f"{MANIFEST_VERSION}. Upgrade oncoloom."
+        )
+    return Results(Path(folder), manifest)
