@@ -1,18 +1,24 @@
 """One way to run independent tasks: on this machine's cores or on a Dask cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TypeVar
+from itertools import islice
+from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import threadpool_limits
 
 from oncoloom.errors import InputError
+from oncoloom.runtime.cluster import connected
 from oncoloom.runtime.progress import Progress
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_AHEAD = 4
 
 
 @dataclass(frozen=True)
@@ -48,22 +54,55 @@ class Workers:
 
         Each task gets one BLAS thread, so results do not depend on the number of workers.
         ``threads`` suits tasks that release the GIL; the others run in processes.
+        A cluster is sent ``shared`` once, and runs the tasks of a lost worker again.
         """
-        results = self._locally(task, shared, items, threads)
+        if self.scheduler is not None:
+            results = self._on_cluster(task, shared, items)
+        elif self.cores == 1 or len(items) <= 1:
+            results = self._in_turn(task, shared, items)
+        else:
+            results = (self._in_threads if threads else self._in_processes)(task, shared, items)
         return self.progress.track(results, description, len(items))
 
-    def _locally(
-        self,
-        task: Callable[[Shared, Item], Result],
-        shared: Shared,
-        items: Sequence[Item],
-        threads: bool,
+    def _in_turn(
+        self, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
     ) -> Iterator[Result]:
-        jobs = self.cores if len(items) > 1 else 1
-        if threads:
-            parallel = joblib.Parallel(jobs, backend="threading", return_as="generator")
-        else:
-            with joblib.parallel_config("loky", inner_max_num_threads=1):
-                parallel = joblib.Parallel(jobs, return_as="generator", batch_size=1)
         with threadpool_limits(1):
-            yield from parallel(joblib.delayed(task)(shared, item) for item in items)
+            yield from (task(shared, item) for item in items)
+
+    def _in_threads(
+        self, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+    ) -> Iterator[Result]:
+        with threadpool_limits(1), ThreadPoolExecutor(self.cores) as pool:
+            futures = (pool.submit(task, shared, item) for item in items)
+            yield from _in_order(futures, lambda: self.cores)
+
+    def _in_processes(
+        self, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+    ) -> Iterator[Result]:
+        with joblib.parallel_config("loky", inner_max_num_threads=1):
+            parallel = joblib.Parallel(self.cores, return_as="generator", batch_size=1)
+        yield from parallel(joblib.delayed(task)(shared, item) for item in items)
+
+    def _on_cluster(
+        self, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+    ) -> Iterator[Result]:
+        with connected(str(self.scheduler)) as cluster:
+            if not cluster.slots():
+                self.progress.say(f"Waiting for a worker to join {self.scheduler}.")
+            submit = cluster.share(task, shared)
+            yield from _in_order(map(submit, items), cluster.slots)
+
+
+def _in_order(futures: Iterator[Any], slots: Callable[[], int]) -> Iterator[Any]:
+    """Results in order. Only a few tasks a slot start ahead, so that results cannot pile up."""
+    started: deque[Any] = deque()
+    try:
+        while True:
+            started.extend(islice(futures, max(_AHEAD * max(slots(), 1) - len(started), 0)))
+            if not started:
+                return
+            yield started.popleft().result()
+    finally:
+        for future in started:
+            future.cancel()
