@@ -1,0 +1,93 @@
+"""Over-representation of a gene list in a collection of gene sets."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.stats import hypergeom
+
+from oncoloom.stats.fdr import benjamini_hochberg
+
+MIN_SET_SIZE, MAX_SET_SIZE = 10, 500
+
+
+@dataclass(frozen=True, eq=False)
+class Enrichment:
+    """One collection's tests.
+
+    Attributes:
+        terms: Every tested term, hit or not, by rising p: ``collection``, ``term``, ``overlap``,
+            ``term_size``, ``p``, ``fdr``, ``overlap_genes`` and ``fold_enrichment``.
+        genes: The listed genes that are in the background, which are the ones tested.
+        left_out: The listed genes that are not.
+        background: How many genes the list could have been drawn from.
+        sets_left_out: How many sets were too small or too large to test.
+    """
+
+    collection: str
+    terms: pd.DataFrame
+    genes: tuple[str, ...]
+    left_out: tuple[str, ...]
+    background: int
+    sets_left_out: int
+
+
+def over_representation(
+    genes: Iterable[str],
+    gene_sets: Mapping[str, Iterable[str]],
+    *,
+    collection: str,
+    background: Iterable[str] | None = None,
+    min_size: int = MIN_SET_SIZE,
+    max_size: int = MAX_SET_SIZE,
+) -> Enrichment:
+    """Test each set for holding more of ``genes`` than a random list would.
+
+    p = P(X >= overlap), for X hypergeometric with the sizes of the background, the set and the
+    list. ``background`` is the genes that could have been selected, by default every gene in
+    ``gene_sets``. Sets are cut to the background before their size is judged, and the FDR counts
+    every set of a fitting size.
+
+    >>> sets = {"first": "ABC", "second": "DEFGHIJ"}
+    >>> found = over_representation("AB", sets, collection="toy", min_size=1)
+    >>> found.terms[["term", "overlap", "p"]].round(3).to_numpy().tolist()
+    [['first', 2, 0.067], ['second', 0, 1.0]]
+    """
+    universe = set().union(*gene_sets.values()) if background is None else set(background)
+    listed = list(dict.fromkeys(genes))
+    rank = {gene: place for place, gene in enumerate(listed) if gene in universe}
+    drawn = set(rank)
+
+    sizes, hits = {}, []
+    for term, members in gene_sets.items():
+        inside = universe.intersection(members)
+        if min_size <= len(inside) <= max_size:
+            sizes[term] = len(inside)
+            hits.append(sorted(inside & drawn, key=rank.__getitem__))
+    size = np.array(list(sizes.values()), dtype=int)
+    overlap = np.array([len(hit) for hit in hits], dtype=int)
+
+    p = np.ones(len(size))
+    hit = overlap > 0
+    p[hit] = hypergeom.sf(overlap[hit] - 1, len(universe), size[hit], len(drawn))
+    terms = pd.DataFrame(
+        {
+            "collection": collection,
+            "term": pd.Series(list(sizes), dtype=str),
+            "overlap": overlap,
+            "term_size": size,
+            "p": p,
+            "fdr": benjamini_hochberg(p),
+            "overlap_genes": pd.Series([",".join(names) for names in hits], dtype=str),
+            "fold_enrichment": overlap * len(universe) / (size * max(len(drawn), 1)),
+        }
+    )
+    return Enrichment(
+        collection=collection,
+        terms=terms.sort_values(["p", "term"], ignore_index=True),
+        genes=tuple(rank),
+        left_out=tuple(gene for gene in listed if gene not in drawn),
+        background=len(universe),
+        sets_left_out=len(gene_sets) - len(sizes),
+    )

@@ -1,0 +1,45 @@
+"""Gene sets in GMT format, as MSigDB, Reactome and Enrichr write it."""
+
+import re
+from pathlib import Path
+
+from oncoloom.cohort.genes import current_symbols
+from oncoloom.errors import InputError
+from oncoloom.io.layout import split_line
+from oncoloom.io.text import PathLike, read_text
+
+
+def read_gene_sets(source: PathLike) -> dict[str, frozenset[str]]:
+    """Each set's genes as current symbols, by the set's name.
+
+    A line holds a name, a description that may be empty, and genes, with tabs between them.
+    Enrichr's ``GENE,weight`` loses its weight. Different sets of one name are numbered.
+    """
+    lines = (line for line in read_text(source).split("\n") if not line.startswith("#"))
+    rows = [row for row in (split_line(line, "\t") for line in lines) if row[0] and any(row[2:])]
+    if not rows:
+        raise InputError(
+            f"{Path(source).name} holds no gene sets. Each line of a GMT file needs a name, a "
+            "description and then the genes, with tabs between them."
+        )
+    written = list({cell for row in rows for cell in row[2:]})
+    symbol = dict(zip(written, current_symbols(w.partition(",")[0] for w in written), strict=True))
+
+    sets: dict[str, frozenset[str]] = {}
+    for name, _, *cells in rows:
+        genes = frozenset(map(symbol.__getitem__, cells)) - {""}
+        term, copies = name, 1
+        while sets.setdefault(term, genes) != genes:
+            copies += 1
+            term = f"{name} ({copies})"
+    return sets
+
+
+def collection_name(source: PathLike) -> str:
+    """What to call a file's sets in tables.
+
+    >>> collection_name("sets/c5.go.mf.v7.5.1.symbols.gmt.gz")
+    'c5.go.mf.v7.5.1'
+    """
+    name = Path(source).name
+    return re.sub(r"(?i)(\.(symbols|entrez|gmt|txt|gz|zip))+$", "", name) or name
