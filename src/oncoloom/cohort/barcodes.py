@@ -55,6 +55,7 @@ def match_ids(left: Iterable[object], right: Iterable[object]) -> IdMatch:
         level, length = next(item for item in _LEVELS.items() if item[1] <= shared)
         tries[f"by TCGA {level} barcode"] = lambda id_: (_barcode(id_) or "")[:length] or id_
     tries["without folders and file endings"] = _file_stem
+    tries["by GEO or SRA accession"] = _accession
     for level, key in tries.items():
         match = _joined(level, ours, theirs, key)
         merges_ids = len(set(match.left)) < len(set(ours)) and "TCGA" not in level
@@ -105,6 +106,11 @@ def _loose(id_: str) -> str:
 
 def _file_stem(id_: str) -> str:
     return _loose(_FILE_ENDING.sub("", re.split(r"[/\\]", id_.casefold())[-1]))
+
+
+def _accession(id_: str) -> str:
+    found = re.search(r"(GSM|[SED]R[RX])\d+", id_.upper())
+    return found[0] if found else id_
 
 
 def _joined(level: str, left: list[str], right: list[str], key: Callable[[str], str]) -> IdMatch:

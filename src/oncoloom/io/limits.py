@@ -13,7 +13,7 @@ MAX_PACKING_RATIO = 200
 RATIO_APPLIES_FROM_BYTES = 128 * 2**20
 MAX_SAMPLES = 200_000
 MAX_GENES = 500_000
-MAX_VALUES = 4_000_000_000
+MAX_VALUES = 2_500_000_000
 
 
 def check_bytes(name: str, size: int, limit: int, what: str) -> None:

@@ -36,12 +36,12 @@ def read_table(
             exists, all are read, so that a message can list them.
     """
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source, source.attrs.get("name", "the table"), columns)
+        return _without_empty_rows(_from_frame(source, name_of(source), columns))
     path = existing_file(source)
     if container_of(path) == "parquet":
         from oncoloom.io.parquet import read_parquet
 
-        return _from_frame(read_parquet(path), path.name, columns)
+        return _without_empty_rows(_from_frame(read_parquet(path), path.name, columns))
     return table_from_blocks(line_blocks(path), path.name, header=header, columns=columns)
 
 
@@ -60,7 +60,13 @@ def table_from_blocks(
         for block in _outside_quotes(body)
     ]
     cells = [pa.chunked_array(column) for column in zip(*parts, strict=True)]
-    return _assembled([names[position] for position in wanted], cells, name, layout.delimiter)
+    table = _assembled([names[position] for position in wanted], cells, name, layout.delimiter)
+    return _without_empty_rows(table)
+
+
+def clean_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A frame's columns as `read_table` gives them, with every row kept and renumbered."""
+    return _from_frame(frame.reset_index(drop=True), name, None)
 
 
 @overload
@@ -170,10 +176,14 @@ def _assembled(
             column = f"{column} (column {position + 1})"
         kept[column] = values
     frame = pd.DataFrame({column: pd.array(values, TEXT) for column, values in kept.items()})
-    if all(values.null_count for values in kept.values()):
-        frame = frame.dropna(how="all").reset_index(drop=True)
     frame.attrs = {"name": name, "delimiter": delimiter}
     return frame
+
+
+def _without_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
+    if table.columns.empty or not table.iloc[:, 0].hasnans:
+        return table
+    return table.dropna(how="all").reset_index(drop=True)
 
 
 def _cleaned(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -1,0 +1,61 @@
+"""The gene that each row of an expression file stands for, and a record of what changed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from oncoloom.arrays import Array, Bools
+from oncoloom.cohort.cohort import Note
+from oncoloom.cohort.genes import match_genes
+
+_STRONG = ["symbol", "ensembl", "entrez"]
+_NOT_GENES = r"(?i)N_(unmapped|multimapping|noFeature|ambiguous)|__\w+|(grand )?total|sum"
+
+
+def name_genes(ids: Sequence[str], other_ids: Sequence[Sequence[str]]) -> tuple[Array, list[Note]]:
+    """A current symbol or its own name for each row, and None for rows to leave out.
+
+    ``other_ids`` are further id columns, which are asked where ``ids`` gives no sure answer.
+    """
+    written = np.array(ids, dtype=object)
+    names, how = match_genes(written)
+    own = np.where(how == "", names, written)
+    present = pd.Index(names[np.isin(how, _STRONG)]).unique()
+    doubtful = how == "aliases"
+    for column in other_ids:
+        at = np.flatnonzero(~np.isin(how, _STRONG))
+        symbols, kinds = match_genes(np.array(column, dtype=object)[at])
+        better = np.isin(kinds, [*_STRONG, "previous"])
+        at = at[better]
+        doubtful[at] = np.isin(how[at], ["", "aliases"]) & (own[at] != "")
+        names[at], how[at] = symbols[better], kinds[better]
+    # A nickname is too weak a reason to add a row to a gene that is there under its own name.
+    clash = doubtful & pd.Index(names).isin(present)
+    names[clash], how[clash] = own[clash], ""
+
+    counters = summary_rows(ids)
+    nameless, lost = names == "", how == "lost"
+    unknown = (how == "") & ~counters & ~nameless
+    renamed = np.isin(how, ["previous", "aliases"])
+    rows = np.array([f"row {row + 1}" for row in np.flatnonzero(nameless)], dtype=object)
+    notes = [
+        Note("gene", "a counter or total, not a gene", tuple(written[counters])),
+        Note("gene", "no identifier", tuple(rows)),
+        Note("gene", "a spreadsheet's date that fits no single gene", tuple(written[lost])),
+        _changed("restored from a spreadsheet's date", written, names, how == "date"),
+        _changed("an old symbol or alias, now under the current symbol", written, names, renamed),
+        Note("gene", "unknown to HGNC, kept under its own name", tuple(names[unknown]), False),
+    ]
+    names[counters | nameless | lost] = None
+    return names, [note for note in notes if note.names]
+
+
+def summary_rows(ids: Sequence[str]) -> Bools:
+    """Mark STAR's ``N_`` rows, HTSeq's ``__`` rows and totals."""
+    return np.asarray(pd.Series(ids, dtype="string[pyarrow]").str.fullmatch(_NOT_GENES), bool)
+
+
+def _changed(reason: str, old: Array, new: Array, which: Bools) -> Note:
+    pairs = zip(old[which], new[which], strict=True)
+    return Note("gene", reason, tuple(f"{before} -> {after}" for before, after in pairs), False)

@@ -1,0 +1,134 @@
+"""A sample table joined to a cohort's samples."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from oncoloom.cohort.barcodes import IdMatch, gtex_donor, match_ids, tcga_patient, tcga_sample_type
+from oncoloom.cohort.cohort import Cohort, Note
+from oncoloom.cohort.names import folded
+from oncoloom.errors import InputError, quote_some
+
+# A join is thin when it finds less than this share of the smaller side.
+MIN_JOINED_SHARE = 0.5
+_GDC_COLUMNS = {"caseid", "casescaseid", "fileid"}
+_GDC_PROJECT_COLUMNS = {"projectid", "projectprojectid"}
+
+
+def join_by_id(cohort: Cohort, table: pd.DataFrame, name: str) -> Cohort:
+    """Join a table of text on the column that matches the cohort's sample ids best."""
+    ids = cohort.expression.index
+    if table.empty:
+        raise InputError(f"{name} has no rows. Give a table with a row for each sample.")
+    column, match = _id_column(ids, table)
+    listed = table[table[column].notna()]
+    if match.matched < max(1, MIN_JOINED_SHARE * min(len(set(match.left)), len(set(match.right)))):
+        found = f"Only {match.matched} of the {len(ids):,}" if match.matched else "None of the"
+        unmatched = listed[column][~pd.Index(match.right).isin(match.left)]
+        raise InputError(
+            f"{found} samples of {cohort.name} are in {name}. The expression has "
+            f"{quote_some(ids[match.rows < 0], 3)}, and the table's column {column!r} has "
+            f"{quote_some(unmatched, 3)}. Give a table with a column of the same ids."
+        )
+    listed = listed.set_axis(match.right)
+    rows, conflicts = _one_row_each(listed[listed.index.isin(match.left)], column, name)
+    joined = match.rows >= 0
+    rows = rows.reindex(np.array(match.left, dtype=object)[joined]).set_axis(ids[joined])
+    notes = [
+        Note("sample", f"not in {name}", tuple(ids[~joined])),
+        Note("sample", f"in {name}, but without expression", _unused(table[column], match), False),
+        *conflicts,
+    ]
+    if match.level != "as written":
+        notes.append(Note("sample", f"joined to {name} {match.level}", tuple(ids[joined]), False))
+    return _with_rows(cohort, rows, notes)
+
+
+def join_by_position(cohort: Cohort, table: pd.DataFrame, name: str) -> Cohort:
+    """Join a table that has no ids and lists the samples in order, as a CLS file does."""
+    if len(table) != len(cohort.expression):
+        raise InputError(
+            f"{name} has {len(table):,} labels, and {cohort.name} has {len(cohort.expression):,} "
+            "samples with values. The labels go by position, so give one for each sample."
+        )
+    return _with_rows(cohort, table.set_axis(cohort.expression.index), [])
+
+
+def with_barcode_columns(samples: pd.DataFrame) -> pd.DataFrame:
+    """Add the ``patient`` and ``sample_type`` that TCGA and GTEx ids spell, unless present."""
+    derived = {
+        "patient": [tcga_patient(id_) or gtex_donor(id_) for id_ in samples.index],
+        "sample_type": [tcga_sample_type(id_) for id_ in samples.index],
+    }
+    taken = {folded(column) for column in samples.columns}
+    new = {key: cells for key, cells in derived.items() if any(cells) and folded(key) not in taken}
+    return samples.assign(**new)
+
+
+def _id_column(ids: pd.Index, table: pd.DataFrame) -> tuple[str, IdMatch]:
+    """The column that matches most samples, or the likeliest one if none matches."""
+    exact = {column: int(ids.isin(table[column].dropna()).sum()) for column in table.columns}
+    distinct = table.nunique()
+    columns = sorted(table.columns, key=lambda column: (-exact[column], -distinct[column]))
+    columns = columns[:1] if exact[columns[0]] == len(ids) else columns
+    columns = [column for column in columns if 20 * distinct[column] >= distinct[columns[0]]]
+    matches = {column: match_ids(ids, table[column].dropna()) for column in columns}
+
+    def merit(column: str) -> tuple[bool, int]:
+        # By patient, a normal sample would take its tumour's row, so a finer column comes first.
+        match = matches[column]
+        finer = "patient" not in match.level and match.matched >= 0.1 * most
+        return finer, match.matched
+
+    most = max(match.matched for match in matches.values())
+    best = max(columns, key=merit)
+    return best, matches[best]
+
+
+def _unused(ids: "pd.Series[str]", match: IdMatch) -> tuple[str, ...]:
+    return tuple(ids.dropna()[~pd.Index(match.right).isin(match.left)].unique())
+
+
+def _one_row_each(rows: pd.DataFrame, column: str, name: str) -> tuple[pd.DataFrame, list[Note]]:
+    """Merge the rows of one key. A field on which they disagree becomes a gap, with a note."""
+    if rows.index.is_unique:
+        return rows, []
+    keys = {folded(field): field for field in rows.columns}
+    from_gdc = _GDC_COLUMNS & keys.keys() and _GDC_PROJECT_COLUMNS & keys.keys()
+    if not from_gdc and (again := rows[column][rows[column].duplicated()].unique()).size:
+        copies = rows[rows[column] == again[0]]
+        differing = copies.columns[copies.nunique(dropna=False) > 1]
+        how = f", which differ in {quote_some(differing, 3)}" if len(differing) else ""
+        raise InputError(
+            f"{name} has duplicate rows for {quote_some(again)}{how}. Keep one row for each sample."
+        )
+    # GDC repeats a case for each treatment and diagnosis, earlier and later cancers included.
+    if flag := keys.get(
+        "diagnosesdiagnosisisprimarydisease", keys.get("diagnosisisprimarydisease")
+    ):
+        primary = rows[flag].str.lower() == "true"
+        rows = rows[primary | ~primary.groupby(level=0).transform("any")]
+    groups = rows.groupby(level=0, sort=False)
+    disputed = groups.nunique() > 1
+    disputed[column] = False
+    reason = (
+        f"its rows in {name} disagree on {quote_some(rows.columns[disputed.any()])}, left empty"
+    )
+    note = Note("sample", reason, tuple(disputed.index[disputed.any(axis=1)]), left_out=False)
+    return groups.first().mask(disputed), [note]
+
+
+def _with_rows(cohort: Cohort, rows: pd.DataFrame, notes: list[Note]) -> Cohort:
+    expression = cohort.expression
+    if len(rows) < len(expression):
+        values = np.ascontiguousarray(expression.to_numpy()[expression.index.isin(rows.index)])
+        expression = pd.DataFrame(values, rows.index, expression.columns, copy=False)
+    stated = {folded(column) for column in rows.columns}
+    own = [column for column in cohort.samples.columns if folded(column) not in stated]
+    return replace(
+        cohort,
+        expression=expression,
+        samples=pd.concat([rows, cohort.samples.loc[rows.index, own]], axis=1),
+        notes=(*cohort.notes, *(note for note in notes if note.names)),
+    )

@@ -1,0 +1,145 @@
+"""Expression in delimited text: which columns hold identifiers, and which hold numbers."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from oncoloom.arrays import Floats
+from oncoloom.cohort.cohort import Unit
+from oncoloom.cohort.genes import match_genes
+from oncoloom.cohort.names import folded
+from oncoloom.errors import InputError
+from oncoloom.io import limits
+from oncoloom.io.grid import Grid, gene_share, to_matrix
+from oncoloom.io.headers import (
+    DESCRIPTIVE,
+    GENE_ID,
+    names_an_id,
+    sample_in_file_name,
+    tool_column,
+    tool_of,
+)
+from oncoloom.io.layout import find_layout
+from oncoloom.io.matrix import Matrix, MatrixOptions
+from oncoloom.io.number_rows import RowParser
+from oncoloom.io.numbers import MISSING_NUMBER, is_number
+
+_UNIT_NAMES = {"count", "counts", "rawcount", "rawcounts", "tpm", "fpkm", "value", "expression"}
+
+
+def read_delimited(blocks: Iterator[bytes], path: Path, options: MatrixOptions) -> Matrix:
+    """A matrix with or without a header, or one sample as a counting program writes it."""
+    name, first = path.name, leading_lines(blocks)
+    layout = find_layout(first, name)
+    header, rows, start = layout.header, layout.rows[1:], layout.second
+    limits.check_shape(name, 1, len(header) - 1)
+    unit: Unit | None = None
+    format_, genes_in_rows = "matrix", None
+    if tool := tool_of({folded(cell) for cell in header}):
+        column, unit = tool_column(tool, header, options, name)
+        ids = [at for at, cell in enumerate(header) if at and GENE_ID.fullmatch(folded(cell))]
+        # RSEM's transcript files name each transcript's gene beside it.
+        labels = ids if folded(header[0]) == "transcriptid" and ids else [0, *ids]
+        format_, numbers, genes_in_rows = tool.name, [column], True
+    elif _is_data(layout.rows[0], header):
+        rows, start, genes_in_rows = layout.rows, layout.start, True
+        header = ["", *(f"sample_{number}" for number in range(1, len(header)))]
+        labels, numbers = split_columns(header, rows)
+        format_ = "matrix without a header"
+        if rows[0][0] == "N_unmapped" and len(header) == 4:
+            format_, numbers, unit = "STAR counts", [1], "counts"
+    else:
+        labels, numbers = split_columns(header, rows)
+        format_ = "featureCounts" if b"# Program:featureCounts" in first[:100] else format_
+    columns = [header[at] for at in numbers]
+    if len(numbers) == 1 and (genes_in_rows or folded(columns[0]) in _UNIT_NAMES):
+        columns = [sample_in_file_name(path.absolute())]
+    parser = RowParser(
+        name=name,
+        delimiter=layout.delimiter,
+        header=header,
+        labels=labels,
+        numbers=numbers,
+        dtype=options.dtype,
+    ).with_mark_of(rows)
+    cells, values = read_rows(parser, chain([first[start:]], blocks), options.threads)
+    named = [(header[at], column) for at, column in zip(labels, cells, strict=True)]
+    grid = Grid(name=name, format=format_, labels=named, columns=columns, blocks=values, unit=unit)
+    return to_matrix(grid, genes_in_rows=genes_in_rows)
+
+
+def leading_lines(blocks: Iterator[bytes]) -> bytes:
+    """The first blocks, up to a few lines even where one line is longer than a block."""
+    first = next(blocks, b"")
+    while first.count(b"\n") < 8 and len(first) < limits.MAX_LINE_BYTES:
+        if not (more := next(blocks, b"")):
+            break
+        first += more
+    return first
+
+
+def read_rows(
+    parser: RowParser, blocks: Iterator[bytes], threads: int
+) -> tuple[list[list[str]], list[Floats]]:
+    """Every label column, and the numbers in blocks of rows. Empty rows are skipped."""
+    if not parser.numbers:
+        raise InputError(
+            f"{parser.name} has no columns of numbers, so it is not expression. "
+            "`oncoloom inspect` says what a file is."
+        )
+    labels: list[list[str]] = [[] for _ in parser.labels]
+    values, count = [], 0
+    for cells, numbers in parser.parse_all(blocks, threads):
+        if not cells or "" in cells[0]:
+            filled = ~np.isnan(numbers).all(axis=1) | np.any(np.array(cells, object) != "", axis=0)
+            cells, numbers = [np.array(c, object)[filled].tolist() for c in cells], numbers[filled]
+        for column, more in zip(labels, cells, strict=True):
+            column.extend(more)
+        values.append(numbers)
+        count += len(numbers)
+        if len(parser.numbers) > 1 or len(parser.labels) < 2:  # A long table repeats its genes.
+            limits.check_shape(parser.name, *sorted((count, len(parser.numbers))))
+    return labels, values
+
+
+def split_columns(header: list[str], rows: list[list[str]]) -> tuple[list[int], list[int]]:
+    """The positions of the label columns and of the number columns, judged by the first rows."""
+    labels, numbers, wordy = [], [], []
+    rows = [row for row in rows if len(row) >= len(header)][: max(3, 20_000 // len(header))]
+    for at, name in enumerate(header):
+        cells = [row[at] for row in rows if row[at].lower() not in MISSING_NUMBER]
+        if at and not name and not cells:
+            continue
+        if (name and describes(name)) or (at == 0 and not _first_is_gene(name, cells)):
+            labels.append(at)
+        elif 2 * sum(map(is_number, cells)) < len(cells):
+            wordy.append(at)
+        else:
+            numbers.append(at)
+    # Words under a gene's name are a fault to report, not a description of the samples.
+    _, how = match_genes(header[at] for at in wordy)
+    for at, kind in zip(wordy, how, strict=True):
+        is_gene = kind == "ensembl" or (kind == "symbol" and header[at].isupper())
+        (numbers if is_gene else labels).append(at)
+    return sorted(labels), sorted(numbers)
+
+
+def describes(name: str) -> bool:
+    """Whether a column's name says that it holds no expression, though it may hold numbers."""
+    return names_an_id(name) or DESCRIPTIVE.fullmatch(folded(name)) is not None
+
+
+def _first_is_gene(name: str, cells: list[str]) -> bool:
+    """Whether a table has no id column and starts with a gene's values."""
+    return bool(name) and all(map(is_number, cells)) and gene_share([name]) == 1
+
+
+def _is_data(row: list[str], header: list[str]) -> bool:
+    """Whether the first row is already a gene. Sample names and Entrez ids can be numbers too."""
+    cells = [cell for cell in row[1:] if cell.lower() not in MISSING_NUMBER]
+    if row != header or names_an_id(row[0]) or not cells or not all(map(is_number, cells)):
+        return False
+    could_be_names = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells) > 1
+    return not could_be_names or row[0] == "N_unmapped" or gene_share(row[:1]) > 0

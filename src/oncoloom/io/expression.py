@@ -1,0 +1,193 @@
+"""Expression in any supported form, read into a cohort."""
+
+import os
+from dataclasses import replace
+from itertools import chain, compress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from oncoloom.cohort.cohort import LINEAR_UNITS, Cohort, Note, Unit
+from oncoloom.cohort.duplicates import merge_columns
+from oncoloom.cohort.gene_names import name_genes, summary_rows
+from oncoloom.cohort.units import (
+    as_unit,
+    check_declared,
+    check_one_scale,
+    sample_units,
+    shared_unit,
+)
+from oncoloom.errors import InputError, quote_some
+from oncoloom.io import limits
+from oncoloom.io.annotation import with_genes, without_annotation
+from oncoloom.io.delimited import leading_lines, read_delimited
+from oncoloom.io.frames import from_anndata, from_frame, load_h5ad
+from oncoloom.io.gct import GCT_START, read_gct
+from oncoloom.io.matrix import Matrix, MatrixOptions
+from oncoloom.io.series_matrix import SERIES_START, read_series_matrix
+from oncoloom.io.tables import TableSource, clean_frame
+from oncoloom.io.text import container_of, existing_file, line_blocks
+
+# Any stands for AnnData, which is slow to import.
+ExpressionSource: TypeAlias = TableSource | Any
+
+UNIT_UNCERTAIN = "too few genes to tell linear from log values: read as log, so set the unit"
+_MAX_THREADS = 8
+
+
+def read_expression(
+    source: ExpressionSource,
+    *,
+    unit: str | None = None,
+    layer: str | None = None,
+    annotation: TableSource | None = None,
+    as_written: bool = False,
+    mixed_units: bool = False,
+    dtype: type[np.float32] | type[np.float64] = np.float32,
+    jobs: int | None = None,
+) -> Cohort:
+    """Read expression as samples x genes under current symbols. Gaps stay NaN.
+
+    No sample's values depend on the other samples. Rows of one gene are summed in a linear sample,
+    and otherwise the highest is kept. Whatever is left out or changed is in the cohort's notes.
+
+    Args:
+        source: A file, a folder of one file per sample, a DataFrame or an AnnData object.
+        unit: The unit, which is checked against the values. By default it is read from them.
+            Where they cannot tell, it is "log", with a note whose reason is `UNIT_UNCERTAIN`.
+        layer: The AnnData layer, or the column of a STAR, RSEM or Salmon file.
+        annotation: A table that gives the gene of each probe or transcript.
+        as_written: Keep the gene identifiers as they are.
+        mixed_units: Accept linear and logged samples side by side. The caller must then take each
+            sample's unit from `oncoloom.cohort.units.sample_units`.
+        dtype: The type of the values, which are in C order.
+        jobs: How many threads parse a large file or a folder.
+    """
+    threads = jobs or min(os.cpu_count() or 1, _MAX_THREADS)
+    declared = None if unit is None else as_unit(unit)
+    options = MatrixOptions(unit=declared, layer=layer, dtype=dtype, threads=threads)
+    matrix = read_matrix(source, options)
+    if annotation is not None:
+        matrix = with_genes(matrix, annotation)
+    return to_cohort(matrix, declared, as_written=as_written, mixed_units=mixed_units)
+
+
+def read_matrix(source: ExpressionSource, options: MatrixOptions) -> Matrix:
+    """Expression with its identifiers as written, whatever the format."""
+    if isinstance(source, pd.DataFrame):
+        return from_frame(source, "the expression table", "DataFrame", options)
+    if hasattr(source, "obs") and hasattr(source, "layers"):
+        return from_anndata(source, "the AnnData object", options)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"Expression was given as {type(source).__name__}, which has no gene and sample names. "
+            "Give a path, a DataFrame or an AnnData object."
+        )
+    if (folder := Path(source).expanduser()).is_dir():
+        from oncoloom.io.folder import read_folder
+
+        return read_folder(folder, _read_file, options)
+    return _read_file(existing_file(source), options)
+
+
+def to_cohort(
+    matrix: Matrix, unit: Unit | None, *, as_written: bool = False, mixed_units: bool = False
+) -> Cohort:
+    """Name the genes, read the unit and merge repeated genes. ``matrix.values`` is overwritten."""
+    if as_written:
+        names = np.array(matrix.genes, dtype=object)
+        counters = summary_rows(matrix.genes)
+        notes = [Note("gene", "a counter or total, not a gene", tuple(names[counters]))]
+        names[counters] = None
+    else:
+        matrix = without_annotation(matrix)
+        names, notes = name_genes(matrix.genes, matrix.other_ids)
+    # Counters go first: STAR's count of unmapped reads says nothing about the unit.
+    kept = pd.notna(names)
+    if not kept.any():
+        raise InputError(f"{matrix.name} has no rows of genes. Check that it is the right file.")
+    as_is = np.zeros(len(matrix.samples), bool)
+    values = merge_columns(matrix.values, np.where(kept, kept.cumsum() - 1, -1), as_is)
+    matrix = _with_sound_samples(replace(matrix, values=values, genes=list(names[kept])))
+    if unit:
+        check_declared(unit, matrix.values, matrix.samples, matrix.name)
+    given = unit or matrix.unit
+    units: list[Unit | None] = [given] * len(matrix.samples)
+    if not given:
+        units = sample_units(matrix.values)
+    if not mixed_units:
+        check_one_scale(units, matrix.samples, matrix.name)
+    if not any(units):
+        notes.append(Note("sample", UNIT_UNCERTAIN, tuple(matrix.samples), left_out=False))
+    gene_of, genes = pd.factorize(names[kept])
+    merged = tuple(genes[np.bincount(gene_of) > 1])
+    notes.append(Note("gene", "several rows: summed if linear, else the highest", merged, False))
+    values = merge_columns(matrix.values, gene_of, np.array([u in LINEAR_UNITS for u in units]))
+    samples = pd.Index(matrix.samples, name="sample")
+    return Cohort(
+        name=matrix.name,
+        expression=pd.DataFrame(values, samples, pd.Index(genes, name="gene"), copy=False),
+        unit=shared_unit(units) or "log",
+        samples=clean_frame(matrix.annotation, matrix.name)
+        .reindex(range(len(samples)))
+        .set_axis(samples),
+        notes=(*matrix.notes, *(note for note in notes if note.names)),
+    )
+
+
+def _read_file(path: Path, options: MatrixOptions) -> Matrix:
+    container = container_of(path)
+    if container == "hdf5":
+        return from_anndata(load_h5ad(path), path.name, options)
+    if container == "parquet":
+        from oncoloom.io.parquet import read_parquet
+
+        matrix = from_frame(read_parquet(path, matrix=True), path.name, "Parquet", options)
+    else:
+        blocks = line_blocks(path, limits.MAX_UNPACKED_BYTES)
+        first = leading_lines(blocks)
+        if start := GCT_START.match(first):
+            matrix = read_gct(start, blocks, path.name, options)
+        elif SERIES_START.match(first):
+            matrix = read_series_matrix(chain([first], blocks), path, options)
+        else:
+            matrix = read_delimited(chain([first], blocks), path, options)
+    if options.layer and not matrix.unit:
+        raise InputError(f"{path.name} has no layers, so leave the layer {options.layer!r} out.")
+    return matrix
+
+
+def _with_sound_samples(matrix: Matrix) -> Matrix:
+    """Refuse repeated or missing names and infinite values, and leave out empty samples."""
+    samples = pd.Index(matrix.samples)
+    if "" in samples:
+        raise InputError(
+            f"{matrix.name}: sample number {matrix.samples.index('') + 1} has no name. Give it one."
+        )
+    if samples.has_duplicates:
+        raise InputError(
+            f"{matrix.name} has duplicate samples: {quote_some(samples[samples.duplicated()].unique())}"
+            ". Give each sample a name of its own, or remove the copies."
+        )
+    low, high = np.fmin.reduce(matrix.values, axis=1), np.fmax.reduce(matrix.values, axis=1)
+    if (infinite := np.isinf(low) | np.isinf(high)).any():
+        row = int(infinite.argmax())
+        gene = matrix.genes[int(np.isinf(matrix.values[row]).argmax())]
+        raise InputError(
+            f"{matrix.name}: {gene!r} is infinite in sample {samples[row]!r}. If it is the log of "
+            "zero, give the values before the log. Otherwise leave the cell empty."
+        )
+    if (filled := ~np.isnan(high)).all():
+        return matrix
+    if not filled.any():
+        raise InputError(f"{matrix.name} holds no values. Check that it is the right file.")
+    annotation = matrix.annotation.reset_index(drop=True).reindex(np.flatnonzero(filled))
+    return replace(
+        matrix,
+        values=matrix.values[filled],
+        samples=list(compress(matrix.samples, filled)),
+        annotation=annotation,
+        notes=(*matrix.notes, Note("sample", "no expression values", tuple(samples[~filled]))),
+    )

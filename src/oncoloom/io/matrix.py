@@ -1,0 +1,47 @@
+"""What every expression format is read into, before genes are named and the unit is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from oncoloom.arrays import Floats
+from oncoloom.cohort.cohort import Note, Unit
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatrixOptions:
+    """The choices that formats need. `read_expression` explains them."""
+
+    unit: Unit | None = None
+    layer: str | None = None
+    dtype: type[np.float32] | type[np.float64] = np.float32
+    threads: int = 1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Matrix:
+    """Expression with its identifiers as written.
+
+    Attributes:
+        name: The file's name.
+        format: The format, in words.
+        values: Samples x genes, in C order and shared with nothing else.
+        samples: The sample ids.
+        genes: The gene, probe or transcript ids, which may repeat.
+        other_ids: Further id columns, such as the symbols beside Ensembl ids.
+        annotation: What the file says about its samples, one row each. May have no columns.
+        unit: The unit, where the format fixes it.
+        notes: What was left out.
+    """
+
+    name: str
+    format: str
+    values: Floats
+    samples: list[str]
+    genes: Sequence[str]
+    other_ids: Sequence[Sequence[str]] = ()
+    annotation: pd.DataFrame = field(default_factory=pd.DataFrame)
+    unit: Unit | None = None
+    notes: tuple[Note, ...] = ()

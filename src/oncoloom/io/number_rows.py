@@ -1,0 +1,134 @@
+"""Blocks of delimited rows parsed into labels and numbers, quickly and on several threads."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute as pc
+from pyarrow import csv
+
+from oncoloom.arrays import Floats
+from oncoloom.errors import InputError
+from oncoloom.io.layout import split_block, split_line
+from oncoloom.io.numbers import BadNumberError, DecimalMark, decimal_mark, parse_numbers
+
+Parsed: TypeAlias = tuple[list[list[str]], Floats]
+
+_WIDE = 16
+_GAPS = ["", "NA", "NaN", "nan", "null", "N/A", "#N/A"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowParser:
+    """How to split the rows of one file.
+
+    Attributes:
+        header: Every column's name.
+        labels: The positions of the columns to keep as text.
+        numbers: The positions of the columns to parse.
+        mark: The decimal mark, or None to let each block show its own.
+    """
+
+    name: str
+    delimiter: str
+    header: list[str]
+    labels: list[int]
+    numbers: list[int]
+    dtype: type[np.float32] | type[np.float64]
+    mark: DecimalMark | None = None
+
+    def with_mark_of(self, rows: list[list[str]]) -> "RowParser":
+        """Fix the decimal mark for the whole file, if these first rows settle it."""
+        some = self.numbers[:: 1 + len(self.numbers) // 200]
+        cells = [row[at] for row in rows for at in some if at < len(row)]
+        if not any("," in cell or "." in cell for cell in cells):
+            return self
+        try:
+            return replace(self, mark=decimal_mark(pa.array(cells, pa.string()), self.delimiter))
+        except BadNumberError:
+            return self
+
+    def parse_all(self, blocks: Iterable[bytes], threads: int) -> Iterator[Parsed]:
+        """Parse blocks in order, reading only a little ahead."""
+        if threads == 1:
+            yield from map(self.parse, blocks)
+            return
+        with ThreadPoolExecutor(threads) as pool:
+            ahead: deque[Future[Parsed]] = deque()
+            for block in blocks:
+                ahead.append(pool.submit(self.parse, block))
+                if len(ahead) > threads:
+                    yield ahead.popleft().result()
+            yield from (future.result() for future in ahead)
+
+    def parse(self, block: bytes) -> Parsed:
+        """The label columns and the rows x columns numbers of some whole lines."""
+        labels, numbers = self._as_one_column(block) or self._column_by_column(block)
+        with np.errstate(over="ignore"):  # The caller reports infinities by gene and sample.
+            return labels, numbers.astype(self.dtype)
+
+    @cached_property
+    def _leading_labels(self) -> int | None:
+        """How many cells precede the numbers, if the rows are wide and end in all of them."""
+        lead = len(self.header) - len(self.numbers)
+        plain = self.mark == "." if self.delimiter == ";" else self.mark != ","
+        return lead if plain and len(self.numbers) >= _WIDE and self.numbers[0] == lead else None
+
+    def _as_one_column(self, block: bytes) -> Parsed | None:
+        """Parse all numbers as one long column, which spares Arrow its cost for each column.
+
+        Returns None at anything unusual, so that the careful way can mend or report it.
+        """
+        if (lead := self._leading_labels) is None or not block:
+            return None
+        delimiter, view = self.delimiter.encode(), memoryview(block)
+        text = np.frombuffer(block, np.uint8)
+        rows, tails, start = [], [], 0
+        while start < len(block):
+            end, cut = block.index(b"\n", start) + 1, start
+            for _ in range(lead):
+                if not (cut := block.find(delimiter, cut, end) + 1):
+                    return None
+            row = split_line(block[start : cut - 1].decode(), self.delimiter) if lead else []
+            count = np.count_nonzero(text[cut:end] == delimiter[0]) + 1
+            if len(row) != lead or count != len(self.numbers):
+                return None
+            rows.append(row)
+            tails.append(view[cut:end])
+            start = end
+        cells = np.frombuffer(bytearray().join(tails), np.uint8)
+        # Array arithmetic, unlike bytes.replace, lets the other threads run meanwhile.
+        cells -= (cells == delimiter[0]).view(np.uint8) * np.uint8((delimiter[0] - 10) % 256)
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(pa.py_buffer(cells)),
+                csv.ReadOptions(column_names=["n"], use_threads=False, block_size=len(cells)),
+                csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False),
+                csv.ConvertOptions(column_types={"n": pa.float64()}, null_values=_GAPS),
+            )
+        except pa.ArrowInvalid:
+            return None
+        labels = [[row[at] for row in rows] for at in self.labels]
+        return labels, table["n"].to_numpy().reshape(len(rows), len(self.numbers))
+
+    def _column_by_column(self, block: bytes) -> Parsed:
+        wanted = self.labels + self.numbers
+        columns = split_block(block, self.delimiter, len(self.header), wanted, self.name, pad=False)
+        labels = [
+            pc.utf8_trim_whitespace(cells).to_pylist() for cells in columns[: len(self.labels)]
+        ]
+        cells = pa.concat_arrays(columns[len(self.labels) :])
+        rows = len(columns[0])
+        try:
+            numbers = parse_numbers(cells, self.mark or decimal_mark(cells, self.delimiter))
+        except BadNumberError as error:
+            column, row = divmod(error.position, rows)
+            named = f"row {labels[0][row]!r}, " if labels else ""
+            place = f"{named}column {self.header[self.numbers[column]]!r}"
+            raise InputError(f"{self.name}, {place}: {error}") from None
+        return labels, numbers.reshape(len(self.numbers), rows).T
