@@ -62,7 +62,8 @@ def without_annotation(matrix: Matrix) -> Matrix:
             f"{matrix.name} has transcripts such as {matrix.genes[0]!r}, not genes. Give a table "
             "of transcripts and their genes (tx2gene) as the annotation."
         )
-    if not _mostly(_PROBE, matrix.genes) or any(gene_share(ids) > 0.3 for ids in matrix.other_ids):
+    symbols = any(gene_share(ids) > 0.3 and not _mostly(_PROBE, ids) for ids in matrix.other_ids)
+    if symbols or not _mostly(_PROBE, matrix.genes):
         return matrix
     reason = "an array probe: give the platform's table (GPL) as the annotation to get genes"
     return replace(matrix, notes=(*matrix.notes, Note("gene", reason, tuple(matrix.genes), False)))

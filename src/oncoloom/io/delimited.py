@@ -1,5 +1,6 @@
 """Expression in delimited text: which columns hold identifiers, and which hold numbers."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -14,8 +15,11 @@ from oncoloom.errors import InputError
 from oncoloom.io import limits
 from oncoloom.io.grid import Grid, gene_share, to_matrix
 from oncoloom.io.headers import (
-    DESCRIPTIVE,
+    ABOUT_GENES,
+    ABOUT_SAMPLES,
+    FEATURE_ID,
     GENE_ID,
+    SAMPLE_ID,
     names_an_id,
     sample_in_file_name,
     tool_column,
@@ -106,29 +110,25 @@ def read_rows(
 
 def split_columns(header: list[str], rows: list[list[str]]) -> tuple[list[int], list[int]]:
     """The positions of the label columns and of the number columns, judged by the first rows."""
-    labels, numbers, wordy = [], [], []
     rows = [row for row in rows if len(row) >= len(header)][: max(3, 20_000 // len(header))]
+    gene_rows = gene_share([row[0] for row in rows]) > gene_share(header[1:])
+    kinds = [GENE_ID, FEATURE_ID, ABOUT_GENES] + ([] if gene_rows else [SAMPLE_ID, ABOUT_SAMPLES])
+    describing = re.compile("|".join(["id", "index", *(kind.pattern for kind in kinds)]))
+    labels, numbers, doubtful = [], [], []
     for at, name in enumerate(header):
         cells = [row[at] for row in rows if row[at].lower() not in MISSING_NUMBER]
-        if at and not name and not cells:
-            continue
-        if (name and describes(name)) or (at == 0 and not _first_is_gene(name, cells)):
+        if at == 0 and not _first_is_gene(name, cells):
             labels.append(at)
-        elif 2 * sum(map(is_number, cells)) < len(cells):
-            wordy.append(at)
-        else:
+        elif describing.fullmatch(folded(name)) or 2 * sum(map(is_number, cells)) < len(cells):
+            doubtful.append(at)
+        elif name or cells:
             numbers.append(at)
-    # Words under a gene's name are a fault to report, not a description of the samples.
-    _, how = match_genes(header[at] for at in wordy)
-    for at, kind in zip(wordy, how, strict=True):
+    # GC is a gene too, and words under a gene's name are a fault to report.
+    _, how = match_genes(header[at] for at in doubtful)
+    for at, kind in zip(doubtful, how, strict=True):
         is_gene = kind == "ensembl" or (kind == "symbol" and header[at].isupper())
-        (numbers if is_gene else labels).append(at)
+        (numbers if is_gene and not gene_rows else labels).append(at)
     return sorted(labels), sorted(numbers)
-
-
-def describes(name: str) -> bool:
-    """Whether a column's name says that it holds no expression, though it may hold numbers."""
-    return names_an_id(name) or DESCRIPTIVE.fullmatch(folded(name)) is not None
 
 
 def _first_is_gene(name: str, cells: list[str]) -> bool:

@@ -166,10 +166,10 @@ def _with_sound_samples(matrix: Matrix) -> Matrix:
         raise InputError(
             f"{matrix.name}: sample number {matrix.samples.index('') + 1} has no name. Give it one."
         )
-    if samples.has_duplicates:
+    if len(repeated := samples[samples.duplicated()].unique()):
         raise InputError(
-            f"{matrix.name} has duplicate samples: {quote_some(samples[samples.duplicated()].unique())}"
-            ". Give each sample a name of its own, or remove the copies."
+            f"{matrix.name} has duplicate samples: {quote_some(repeated)}. "
+            "Give each sample a name of its own, or remove the copies."
         )
     low, high = np.fmin.reduce(matrix.values, axis=1), np.fmax.reduce(matrix.values, axis=1)
     if (infinite := np.isinf(low) | np.isinf(high)).any():

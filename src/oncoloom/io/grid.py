@@ -13,7 +13,7 @@ from oncoloom.cohort.genes import match_genes
 from oncoloom.cohort.names import folded
 from oncoloom.errors import InputError
 from oncoloom.io import limits
-from oncoloom.io.headers import DESCRIPTIVE, FEATURE_ID, GENE_ID, SAMPLE_ID
+from oncoloom.io.headers import ABOUT_GENES, ABOUT_SAMPLES, FEATURE_ID, GENE_ID, SAMPLE_ID
 from oncoloom.io.matrix import Matrix
 from oncoloom.io.numbers import MISSING
 
@@ -102,7 +102,7 @@ def _counts_rows(name: str, cells: Sequence[str]) -> bool:
 def _genes_in_rows(grid: Grid, labels: list[tuple[str, list[str]]], values: Floats) -> Matrix:
     if not labels:
         raise InputError(f"{grid.name} has no column of gene identifiers. Add one.")
-    naming = [label for label in labels if not DESCRIPTIVE.fullmatch(folded(label[0]))] or labels
+    naming = [label for label in labels if not ABOUT_GENES.fullmatch(folded(label[0]))] or labels
     (_, ids), *others = naming
     other_ids = [
         cells
@@ -110,7 +110,7 @@ def _genes_in_rows(grid: Grid, labels: list[tuple[str, list[str]]], values: Floa
         if GENE_ID.fullmatch(folded(name)) or folded(name) in ("description", "name")
     ]
     unused = tuple(name for name, cells in labels if name and cells is not ids)
-    note = Note("sample", "a column that describes genes, not a sample", unused)
+    note = Note("sample", "a column that describes genes, not a sample", unused, left_out=False)
     return Matrix(
         name=grid.name,
         format=f"{grid.format}, genes in rows",
@@ -126,7 +126,7 @@ def _genes_in_rows(grid: Grid, labels: list[tuple[str, list[str]]], values: Floa
 def _samples_in_rows(grid: Grid, labels: list[tuple[str, list[str]]], values: Floats) -> Matrix:
     table = pd.DataFrame({name or "sample": cells for name, cells in labels}, range(len(values)))
     keys = {folded(column): column for column in table.columns}
-    naming = [key for key in keys if not DESCRIPTIVE.fullmatch(key)]
+    naming = [key for key in keys if not ABOUT_SAMPLES.fullmatch(key)]
     named = [key for key in naming if SAMPLE_ID.fullmatch(key) and table[keys[key]].is_unique]
     id_key = "modelid" if "modelid" in keys else next(iter(named + naming), None)
     notes = []
@@ -136,7 +136,8 @@ def _samples_in_rows(grid: Grid, labels: list[tuple[str, list[str]]], values: Fl
         notes.append(Note("sample", "not DepMap's default profile of its model", others))
         table, values = table[default], values[default]
     ids = table.pop(keys[id_key]) if id_key else table.index.map(lambda row: f"sample_{row + 1}")
-    notes.append(Note("gene", "a column that describes samples, not a gene", tuple(table.columns)))
+    reason = "a column that describes samples, not a gene"
+    notes.append(Note("gene", reason, tuple(table.columns), left_out=False))
     depmap = all(id_.startswith("ACH-") for id_ in ids) and grid.columns[0].endswith(")")
     return Matrix(
         name=grid.name,

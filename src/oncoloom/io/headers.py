@@ -20,12 +20,16 @@ FEATURE_ID = re.compile(r"idref|probes?(set)?(id|name)?|transcript(id)?|targetid
 SAMPLE_ID = re.compile(
     r"modelid|depmapid|samples?(id|name|barcode)?|barcode|patient(id)?|case(id)?|celllines?(name)?"
 )
-NEUTRAL_ID = re.compile(r"|ids?|name|description|index|x|v1|unnamed\d+|rownames?|column1")
-# Numbers that describe a gene or a sample. As a "gene", a 0/1 label would leak into every model.
-DESCRIPTIVE = re.compile(
+NEUTRAL_ID = re.compile(r"|id|name|description|index|x|v1|unnamed\d+|rownames?|column1")
+# Columns that hold no expression, though they may hold numbers.
+ABOUT_GENES = re.compile(
     r"(gene|effective|transcript|exon)?(length|width)|chr|chrom(osome)?(name)?|seqnames|strand"
     r"|(gene)?(start|end|stop)(position|pos)?|gc(content)?|(row|grand)?(total|sum|mean|average)"
-    r"|basemean|labels?|class|target|y|group|outcome|status|response|condition|phenotype|diagnosis"
+    r"|basemean"
+)
+# Taken for a gene, a label of 0 and 1 would leak into every model.
+ABOUT_SAMPLES = re.compile(
+    r"labels?|class|target|y|group|outcome|status|response|condition|phenotype|diagnosis|total"
     r"|age|sex|gender|stage|grade|batch|event|time|os(time|status|months|event)?|purity|fold"
 )
 _FILE_ENDING = re.compile(
@@ -98,5 +102,5 @@ def sample_in_file_name(path: PurePath) -> str:
     if accession := re.match(r"GSM\d+", path.name):
         return accession[0]
     stem = _FILE_ENDING.sub("", path.name)
-    generic = stem.lower() in ("", "quant", "abundance", "counts", "rsem")
+    generic = stem.lower() in ("", "quant", "abundance", "counts")
     return (path.parent.name or path.name) if generic else stem
