@@ -1,5 +1,6 @@
 """The network and the cooperativity matrix on the CPU."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ spread_of = vectorised(panda.spread_of)
 @vectorised
 def similarity(dot: Any, squares: Any) -> Any:
     """`panda.similarity` with a true square root, which keeps float32 as float32."""
-    return dot / np.sqrt(squares - abs(dot))
+    return dot / math.sqrt(squares - abs(dot))
 
 
 class CpuNetwork:

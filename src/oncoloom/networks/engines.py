@@ -36,7 +36,7 @@ class ExactEngine:
         network = CpuNetwork(self._start)
         steps = pass_messages(
             network,
-            Cooperativity(self._cooperativity, genes, np.float64),
+            Cooperativity(self._cooperativity, genes, dtype if regulators > 32 else np.float64),
             TiledCoexpression(self._base, change, regulators, dtype, threads),
             alpha=self._settings.alpha,
             tolerance=self._settings.tolerance,

@@ -7,7 +7,9 @@ import numpy as np
 import scipy.linalg  # noqa: F401  Loads the BLAS behind numba's np.dot before threads are limited.
 
 from oncoloom.arrays import Floats, Ints
+from oncoloom.networks import thin_products
 from oncoloom.networks.cpu import similarity, spread_of, vectorised
+from oncoloom.networks.simd import LANES, load, store, total, zeros
 
 
 @vectorised
@@ -22,25 +24,28 @@ def correlate(
 ) -> None:
     """Fill tiles with the correlation, and add up each gene's r and r^2."""
     side = tiles.shape[1]
+    row = np.empty(side)
     for n in range(len(pairs)):
         place, i, j = pairs[n]
-        shifts, scales, totals, squares = shift[j], scale[j], sums[j, 0], sums[j, 1]
         for a in range(side):
-            source, row = scatter[n, a], tiles[place, a]
             own_shift, own_scale = sign * shift[i, a], scale[i, a]
-            own = a if i == j else -1
-            total = square = 0.0
-            for b in range(side):
-                r = (source[b] + own_shift * shifts[b]) * own_scale * scales[b]
-                r = 0.0 if b == own else r
-                row[b] = r
-                total += r
-                square += r * r
-                totals[b] += r
-                squares[b] += r * r
+            for b in range(0, side, LANES):
+                changed = load(scatter, (n, a, b)) + own_shift * load(shift, (j, b))
+                store(row, (b,), changed * own_scale * load(scale, (j, b)))
+            if i == j:
+                row[a] = 0
+            across = squares = zeros(row)
+            for b in range(0, side, LANES):
+                r = load(row, (b,))
+                across += r
+                squares += r * r
+                store(sums, (j, 0, b), load(sums, (j, 0, b)) + r)
+                store(sums, (j, 1, b), load(sums, (j, 1, b)) + r * r)
             if i != j:
-                sums[i, 0, a] += total
-                sums[i, 1, a] += square
+                sums[i, 0, a] += total(across)
+                sums[i, 1, a] += total(squares)
+            for b in range(side):
+                tiles[place, a, b] = row[b]
 
 
 @vectorised
@@ -81,23 +86,41 @@ def absorb(
     norms: Floats,
     product: Floats,
     sums: Floats,
+    scratch: Floats,
 ) -> None:
     """Move tiles towards the genes' similarity K. Add up W C, and each gene's K, K^2 and C^2."""
     regulators, side = blocks.shape[1:]
-    dots, part = np.empty((side, side), tiles.dtype), np.empty((regulators, side), tiles.dtype)
-    across, down = np.empty((3, side), tiles.dtype), np.empty((3, side), tiles.dtype)
+    thin = regulators <= thin_products.LIMIT
+    across, down, part = scratch[:3], scratch[3:6], scratch[6 : 6 + regulators]
+    # Thin products make a few rows of dots at a time, which then stay in the nearest cache.
+    strip = thin_products.STRIP if thin else side
+    dots = scratch[6 + regulators : 6 + regulators + strip]
     for n in range(len(pairs)):
         place, i, j = pairs[n]
-        tile = tiles[place]
-        np.dot(blocks[i].T, blocks[j], dots)
-        if i == j:
-            np.fill_diagonal(dots, 0)
-        _update(tile, dots, norms[i], norms[j], tiles.dtype.type(rate), across, down)
+        tile, left, right = tiles[place], blocks[i], blocks[j]
+        down[:] = 0
+        for top in range(0, side, strip):
+            if thin:
+                thin_products.column_dots(left, top, right, dots)
+            else:
+                np.dot(left.T, right, dots)
+            if i == j:
+                for a in range(strip):
+                    dots[a, top + a] = 0
+            _update(tile, top, dots, norms, i, j, rate, across, down)
         _add(down, sums[j], 0)
-        _add(np.dot(blocks[i], tile, part), product, j * side)
+        if thin:
+            thin_products.times(left, tile, part)
+        else:
+            np.dot(left, tile, part)
+        _add(part, product, j * side)
         if i != j:
             _add(across, sums[i], 0)
-            _add(np.dot(blocks[j], tile.T, part), product, i * side)
+            if thin:
+                thin_products.times_transposed(right, tile, part)
+            else:
+                np.dot(right, tile.T, part)
+            _add(part, product, i * side)
 
 
 @vectorised
@@ -115,29 +138,30 @@ def summarise(sums: Floats, genes: int) -> tuple[Floats, Floats]:
 @vectorised
 def _update(
     tile: Floats,
+    top: int,
     dots: Floats,
-    row_norms: Floats,
-    column_norms: Floats,
+    norms: Floats,
+    i: int,
+    j: int,
     rate: float,
     across: Floats,
     down: Floats,
 ) -> None:
-    down[:] = 0
-    totals, squares, kept_squares = down[0], down[1], down[2]
-    for a in range(len(tile)):
-        row, row_dots, norm = tile[a], dots[a], row_norms[a]
-        total = square = kept_square = tile.dtype.type(0)
-        for b in range(len(row)):
-            new = similarity(row_dots[b], norm + column_norms[b])
-            kept = row[b] + rate * (new - row[b])
-            row[b] = kept
-            total += new
-            square += new * new
-            kept_square += kept * kept
-            totals[b] += new
-            squares[b] += new * new
-            kept_squares[b] += kept * kept
-        across[0, a], across[1, a], across[2, a] = total, square, kept_square
+    for a in range(top, top + len(dots)):
+        norm = norms[i, a]
+        sums = squares = kept_squares = zeros(tile)
+        for b in range(0, len(tile), LANES):
+            new = similarity(load(dots, (a - top, b)), norm + load(norms, (j, b)))
+            kept = load(tile, (a, b))
+            kept += rate * (new - kept)
+            store(tile, (a, b), kept)
+            sums += new
+            squares += new * new
+            kept_squares += kept * kept
+            store(down, (0, b), load(down, (0, b)) + new)
+            store(down, (1, b), load(down, (1, b)) + new * new)
+            store(down, (2, b), load(down, (2, b)) + kept * kept)
+        across[0, a], across[1, a], across[2, a] = total(sums), total(squares), total(kept_squares)
 
 
 @vectorised
@@ -148,7 +172,7 @@ def _copy(source: Floats, target: Floats) -> None:
 
 @vectorised
 def _add(part: Floats, whole: Floats, start: int) -> None:
-    for t in range(len(part)):
+    for t in range(len(whole)):
         source, target = part[t], whole[t, start : start + part.shape[1]]
         for k in range(len(target)):
             target[k] += source[k]

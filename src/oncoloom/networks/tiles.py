@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from oncoloom.arrays import Floats, Ints
-from oncoloom.networks import tile_kernels
+from oncoloom.networks import thin_products, tile_kernels
 from oncoloom.networks.correlation import Change, Scatter, z_score_terms
 from oncoloom.networks.cpu import CpuNetwork
 from oncoloom.networks.panda import Terms
+from oncoloom.networks.simd import LANES, aligned_zeros
 
 _SCATTER_KEPT_BYTES = 256 * 2**20
 
@@ -31,10 +32,15 @@ class Tiling:
 
     @classmethod
     def fitted(cls, regulators: int, genes: int) -> "Tiling":
-        """Larger tiles pay off as the products, and not the passes over a tile, set the pace."""
-        widest = 128 if regulators <= 32 else 256 if regulators <= 256 else 512
-        blocks = -(-genes // widest)
-        return cls(genes, blocks, 16 * -(-genes // (16 * blocks)))
+        """The tiling that wastes least on padding, on the diagonal and on each tile's edges."""
+        widest, edge = (240, 20) if regulators <= thin_products.LIMIT else (640, 30)
+
+        def cost(side: int) -> float:
+            blocks = -(-genes // side)
+            return blocks * (blocks + 0.4) * side * (side + edge)
+
+        side = min(range(LANES, widest + 1, LANES), key=cost)
+        return cls(genes, -(-genes // side), side)
 
     @cached_property
     def pairs(self) -> Ints:
@@ -76,9 +82,14 @@ class TiledCoexpression:
     ) -> None:
         self._tiling = tiling = base.tiling
         self._threads = threads
-        self._tiles = np.empty((len(tiling.pairs), tiling.side, tiling.side), dtype)
-        self._blocks = np.zeros((tiling.blocks, regulators, tiling.side), dtype)
-        self._norms = np.ones((tiling.blocks, tiling.side), dtype)
+        self._tiles = aligned_zeros((len(tiling.pairs), tiling.side, tiling.side), dtype)
+        rows = thin_products.padded(regulators)
+        self._blocks = aligned_zeros((tiling.blocks, rows, tiling.side), dtype)
+        self._scratch = [
+            aligned_zeros((6 + rows + tiling.side, tiling.side), dtype) for _ in range(threads)
+        ]
+        self._norms = aligned_zeros((tiling.blocks, tiling.side), dtype)
+        self._norms[:] = 1  # The padding's similarity is then 0, and not 0 / 0.
         self._product = np.empty((regulators, tiling.genes))
         self._sums = np.zeros((tiling.blocks, 3, tiling.side))
         self.diagonal = self._start(base, change)
@@ -103,7 +114,13 @@ class TiledCoexpression:
     def absorb(self, network: CpuNetwork, rate: float) -> Terms:
         state = (self._tiles, self._blocks, self._norms, self._product, self._sums)
         tile_kernels.pack(network.weights, network.column_squares, *state[1:])
-        self._sweep(lambda pairs: tile_kernels.absorb(pairs, rate, *state))
+
+        def visit(pairs: Ints) -> None:
+            scratch = self._scratch.pop()
+            tile_kernels.absorb(pairs, rate, *state, scratch)
+            self._scratch.append(scratch)
+
+        self._sweep(visit)
         return Terms(self._product, *tile_kernels.summarise(self._sums, self._tiling.genes))
 
     def _sweep(self, visit: Callable[[Ints], None], *, at_once: bool = True) -> None:

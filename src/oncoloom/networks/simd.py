@@ -1,0 +1,148 @@
+"""Short vectors for numba, which keeps them in the processor's vector registers.
+
+numba's own vectoriser gives up on loops that write several arrays, and cannot hold a block of
+sums in registers. LLVM splits these vectors to fit any processor. They take ``+ - * /`` with each
+other and with numbers, ``abs`` and ``math.sqrt``. Nothing here checks bounds.
+"""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import DTypeLike
+
+from oncoloom.arrays import Floats
+
+LANES = 16
+_LINE_BYTES = 64
+_LANE = ir.IntType(32)
+
+
+class Vector(types.Type):
+    """The numba type of `LANES` floating-point numbers."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, LANES))
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    spare = np.zeros(size + _LINE_BYTES, np.uint8)
+    start = -spare.ctypes.data % _LINE_BYTES
+    return spare[start : start + size].view(dtype).reshape(shape)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    array = context.make_array(kind)(context, builder, array)
+    first = cgutils.get_item_pointer(
+        context, builder, kind, array, cgutils.unpack_tuple(builder, index)
+    )
+    return builder.bitcast(first, context.get_value_type(Vector(kind.dtype)).as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any, flags: Any = ()) -> Any:
+    suffix = f"v{LANES}{arguments[-1].type.element.intrinsic_name}"
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
+    return builder.call(function, arguments, fastmath=flags)
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    if kind == vector:
+        return value
+    blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    one = builder.insert_element(blank, context.cast(builder, value, kind, vector.dtype), _LANE(0))
+    return builder.shuffle_vector(one, blank, ir.Constant(ir.VectorType(_LANE, LANES), None))
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The numbers that start at ``array[index]``, along its contiguous last axis."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values), align=1)
+
+    return Vector(array.dtype)(array, index), build
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector from ``array[index]`` on."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, *values[:2]), align=1)
+
+    return types.void(array, index, vector), build
+
+
+@intrinsic
+def zeros(_: Any, array: Any) -> Any:
+    """A vector of zeros with an array's type."""
+    vector = Vector(array.dtype)
+    return vector(array), lambda context, *_: ir.Constant(context.get_value_type(vector), None)
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of a vector's numbers."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        element = values[0].type.element
+        start = ir.Constant(element, -0.0)
+        return _call(builder, "vector.reduce.fadd", element, start, *values, flags=["reassoc"])
+
+    return vector.dtype(vector), build
+
+
+def _define_arithmetic(instruction: str, *operators: Any) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        vector = left if isinstance(left, Vector) else right
+
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            pairs = zip(values, signature.args, strict=True)
+            sides = [_as_vector(context, builder, *pair, vector) for pair in pairs]
+            return getattr(builder, instruction)(*sides, flags=["contract"])
+
+        return vector(left, right), build
+
+    def choose(left: Any, right: Any) -> Any:
+        if isinstance(left, Vector) or isinstance(right, Vector):
+            return lambda left, right: apply(left, right)
+        return None
+
+    for function in operators:
+        overload(function, strict=False)(choose)
+
+
+def _define_function(name: str, function: Any) -> None:
+    @intrinsic
+    def apply(_: Any, vector: Any) -> Any:
+        return vector(vector), lambda _, builder, __, x: _call(builder, name, x[0].type, *x)
+
+    def choose(vector: Any) -> Any:
+        return (lambda vector: apply(vector)) if isinstance(vector, Vector) else None
+
+    overload(function, strict=False)(choose)
+
+
+_define_arithmetic("fadd", operator.add, operator.iadd)
+_define_arithmetic("fsub", operator.sub)
+_define_arithmetic("fmul", operator.mul)
+_define_arithmetic("fdiv", operator.truediv)
+_define_function("fabs", abs)
+_define_function("sqrt", math.sqrt)
