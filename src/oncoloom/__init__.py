@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from oncoloom.api.annotate import annotate as annotate
     from oncoloom.errors import InputError as InputError
 
 __version__ = "0.1.0"
@@ -11,6 +12,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that importing the package and `--help` stay instant.
 _HOMES = {
     "InputError": "errors",
+    "annotate": "api.annotate",
 }
 __all__ = list(_HOMES)
 

@@ -13,7 +13,7 @@ def sets():
     return {f"set{n}": set(rng.choice(GENES, rng.integers(3, 90)).tolist()) for n in range(80)}
 
 
-@pytest.mark.parametrize("background", [None, GENES[:400] + ["UNANNOTATED"]])
+@pytest.mark.parametrize("background", [None, [*GENES[:400], "UNANNOTATED"]])
 def test_agrees_with_fishers_exact_test_over_every_term(sets, background):
     listed = [*sorted(sets["set0"])[:12], "UNANNOTATED", "G599", "G5"]
     found = over_representation(listed, sets, collection="c", background=background, max_size=50)

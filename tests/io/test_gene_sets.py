@@ -29,7 +29,9 @@ def test_a_repeated_name_loses_no_set(tmp_path):
     assert read_gene_sets(file) == {"A": {"TP53"}, "A (2)": {"APC"}}
 
 
-@pytest.mark.parametrize("text", ["", "TP53\nAPC\n", "SET,about,TP53,APC\n", "<html>Sign in</html>"])
+@pytest.mark.parametrize(
+    "text", ["", "TP53\nAPC\n", "SET,about,TP53,APC\n", "<html>Sign in</html>"]
+)
 def test_other_files_are_refused(tmp_path, text):
     file = tmp_path / "sets.gmt"
     file.write_text(text)

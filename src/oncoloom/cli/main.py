@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from oncoloom import __version__
+from oncoloom.cli.annotate import annotate
 from oncoloom.errors import InputError
 
 app = typer.Typer(
@@ -14,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(annotate)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,142 @@
+"""Evidence for any gene list."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from oncoloom.errors import InputError, quote_some
+from oncoloom.io.expression import ExpressionSource, read_expression
+from oncoloom.io.gene_list import GeneSource, read_gene_list
+from oncoloom.io.tables import TableSource
+from oncoloom.io.text import PathLike
+from oncoloom.runtime.terminal import progress_unless
+from oncoloom.runtime.workers import Workers
+from oncoloom.study.folder import check_output_folder
+from oncoloom.study.keys import Section, check_keys
+from oncoloom.study.results import Results
+from oncoloom.study.runner import Plan, Stage, run_plan
+from oncoloom.study.stages import enrichment, gene_list, mutations
+from oncoloom.study.stages import ppi as network
+from oncoloom.study.stages import survival as outcome
+from oncoloom.study.stages.enrichment import EnrichmentKeys
+from oncoloom.study.stages.mutations import MutationsKeys
+from oncoloom.study.stages.ppi import PpiKeys
+from oncoloom.study.stages.survival import SurvivalKeys
+
+_FEWEST_RANDOM_SETS = 20  # with fewer, the empirical p cannot fall below 0.05
+
+
+def annotate(
+    genes: GeneSource,
+    *,
+    out: PathLike,
+    maf: TableSource | Sequence[TableSource] | None = None,
+    sequenced: TableSource | None = None,
+    pass_only: bool | None = None,
+    hypermutated_above: int | None = None,
+    ppi: TableSource | None = None,
+    ppi_info: TableSource | None = None,
+    min_score: float | None = None,
+    neighbours: int | None = None,
+    gene_sets: PathLike | Sequence[PathLike] | None = None,
+    min_size: int | None = None,
+    max_size: int | None = None,
+    expression: ExpressionSource | None = None,
+    unit: str | None = None,
+    survival: TableSource | Sequence[TableSource] | None = None,
+    time: str | None = None,
+    event: str | None = None,
+    event_value: str | Sequence[str] | None = None,
+    id_column: str | None = None,
+    adjust: str | Sequence[str] | None = None,
+    random_sets: int = 0,
+    jobs: int | None = None,
+    seed: int = 0,
+    quiet: bool = False,
+    force: bool = False,
+) -> Results:
+    """Gather mutation, network, pathway and survival evidence for a gene list, with a report.
+
+    Each kind of evidence is gathered when its file is given. The options after each file are the
+    keys of the same name in a study file, and have the same defaults.
+
+    Args:
+        genes: A file, a DataFrame or the names, most important first.
+        out: A new or empty folder, or that of an earlier call, whose unchanged parts are kept.
+        maf: MAF files, or folders of them.
+        ppi: STRING's links or web export, or edges between symbols.
+        gene_sets: GMT files.
+        expression: The patients' tumours. Its expressed genes become the background.
+        survival: A clinical table, which needs ``expression``.
+        random_sets: How many random gene sets to compare the list's prognostic value with.
+    """
+    workers = Workers(jobs, progress=progress_unless(quiet))
+    for_mutations = _keys(
+        MutationsKeys,
+        ("maf", maf),
+        sequenced=sequenced,
+        pass_only=pass_only,
+        hypermutated_above=hypermutated_above,
+    )
+    for_ppi = _keys(
+        PpiKeys, ("ppi", ppi), info=ppi_info, min_score=min_score, neighbours=neighbours
+    )
+    for_enrichment = _keys(
+        EnrichmentKeys, ("gene_sets", gene_sets), min_size=min_size, max_size=max_size
+    )
+    for_survival = _keys(
+        SurvivalKeys,
+        ("survival", survival),
+        time=time,
+        event=event,
+        event_value=event_value,
+        id=id_column,
+        adjust=adjust,
+    )
+    settings = {
+        "genes": _as_setting(genes),
+        "expression": _as_setting(expression),
+        "mutations": for_mutations,
+        "ppi": for_ppi,
+        "enrichment": for_enrichment,
+        "survival": for_survival,
+        "random_sets": random_sets,
+    }
+    if not (for_mutations or for_ppi or for_enrichment or for_survival):
+        raise InputError("There is no evidence to gather. Give maf, ppi, gene_sets or survival.")
+    if random_sets and not (for_survival and random_sets >= _FEWEST_RANDOM_SETS):
+        raise InputError(f"random_sets needs survival, and {_FEWEST_RANDOM_SETS} or more sets.")
+    check_output_folder(Path(out), "annotate")
+
+    listed = read_gene_list(genes)
+    cohort = None if expression is None else read_expression(expression, unit=unit, jobs=jobs)
+    stages = [Stage("genes", gene_list.plan(listed, cohort), [repr(listed), cohort])]
+    if for_mutations:
+        work = mutations.plan(for_mutations, cohort)
+        stages.append(Stage("mutations", work, for_mutations, ("genes",)))
+    if for_ppi:
+        stages.append(Stage("ppi", network.plan(for_ppi, cohort), for_ppi, ("genes", "mutations")))
+    if for_enrichment:
+        work = enrichment.plan(for_enrichment, cohort)
+        stages.append(Stage("enrichment", work, for_enrichment, ("genes",)))
+    if for_survival:
+        work = outcome.plan(for_survival, cohort, random_sets)
+        stages.append(Stage("survival", work, [for_survival, random_sets], ("genes",)))
+    plan = Plan("annotate", f"Evidence for {listed.name}", stages, settings, seed)
+    return run_plan(plan, Path(out), workers, force=force)
+
+
+def _keys(kind: type[Section], file: tuple[str, object], **options: object) -> Section | None:
+    """A stage's keys, of which the first is its file, or None if that is not given."""
+    name, source = file
+    given = {key: value for key, value in options.items() if value is not None}
+    if source is None:
+        if given:
+            raise InputError(f"{quote_some(given)} has no effect without {name}. Give that too.")
+        return None
+    return check_keys(kind, {next(iter(kind.model_fields)): source, **given}, "annotate")
+
+
+def _as_setting(source: object) -> object:
+    """A path as a Path, so that the manifest records its checksum."""
+    return Path(source).expanduser().resolve() if isinstance(source, str | os.PathLike) else source

@@ -1,0 +1,162 @@
+"""Each gene against survival: a median split, a continuous fit and an adjusted fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.stats import chi2, norm
+
+from oncoloom.arrays import Bools, Floats, Ints
+from oncoloom.evidence.cox import fit_cox
+from oncoloom.evidence.risk_sets import log_rank, risk_sets
+from oncoloom.runtime.workers import Workers
+from oncoloom.stats.design import design_matrix
+from oncoloom.stats.fdr import benjamini_hochberg
+
+MIN_EVENTS = 5
+EVENTS_PER_TERM = 10
+_BLOCK_CELLS = 100_000
+_Z_95 = norm.isf(0.025)
+_ESTIMATES = ["hazard_ratio", "ci_low", "ci_high", "p", "ph_p", "logrank_chi2", "logrank_p"]
+_COLUMNS = [
+    *("gene", "endpoint", "fit", "status", "patients", "events", "hazard_ratio", "ci_low"),
+    *("ci_high", "p", "fdr", "logrank_chi2", "logrank_p", "logrank_fdr", "ph_p"),
+]
+
+
+@dataclass(frozen=True, eq=False)
+class FollowUp:
+    """One row for each patient, with a positive time and a known event.
+
+    Attributes:
+        endpoint: The name of what is timed, such as ``OS``.
+        event: True where it happened, False where follow-up ended first.
+        covariates: What the adjusted fit adjusts for. It may have gaps, or no columns.
+        unit: What ``time`` is counted in, for labels.
+    """
+
+    endpoint: str
+    time: "pd.Series[float]"
+    event: "pd.Series[bool]"
+    covariates: pd.DataFrame
+    unit: str = "time"
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    """Genes that have values in the same patients, and so share their risk sets."""
+
+    fit: str
+    genes: Ints
+    patients: Bools
+
+
+def screen_survival(
+    expression: pd.DataFrame,
+    follow_up: FollowUp,
+    genes: Sequence[str],
+    workers: Workers,
+) -> pd.DataFrame:
+    """Fit every gene of ``genes`` in ``expression`` (patients x genes, on a log scale).
+
+    Returns:
+        A row for each gene and fit. ``median`` compares the patients above the gene's median with
+        the rest. ``continuous`` and ``adjusted`` give the hazard ratio for one standard deviation.
+        ``p`` is Wald's, ``ph_p`` checks proportional hazards, and each FDR is over one fit's genes.
+        A gene that cannot be fitted says why in ``status``.
+    """
+    values = expression.reindex(index=follow_up.time.index, columns=genes).to_numpy().T
+    everyone = np.ones(values.shape[1], dtype=bool)
+    eligible = {"median": everyone, "continuous": everyone}
+    if len(follow_up.covariates.columns):
+        eligible["adjusted"] = follow_up.covariates.notna().all(axis=1).to_numpy()
+
+    known = np.isfinite(values)
+    patterns = pd.Series([row.tobytes() for row in np.packbits(known, axis=1)], dtype=object)
+    width = max(1, _BLOCK_CELLS // len(everyone))
+    blocks = [
+        _Block(fit, alike[start : start + width], patients & known[alike[0]])
+        for fit, patients in eligible.items()
+        for alike in patterns.groupby(patterns).indices.values()
+        for start in range(0, len(alike), width)
+    ]
+    fitted = workers.map(_fit_block, (values, follow_up), blocks, "Survival", threads=True)
+    table = pd.concat(fitted).sort_index(kind="stable")
+    table = table.assign(gene=np.asarray(genes)[table.index], endpoint=follow_up.endpoint)
+    table = table.reset_index(drop=True)
+    for raw, corrected in {"p": "fdr", "logrank_p": "logrank_fdr"}.items():
+        by_fit = table.groupby("fit")[raw]
+        table[corrected] = by_fit.transform(lambda p: benjamini_hochberg(p.to_numpy()))
+    return table[_COLUMNS]
+
+
+def above_median(values: Floats) -> Bools:
+    """The high group of each row. Patients at the median are low."""
+    return np.asarray(values > np.median(values, axis=-1, keepdims=True))
+
+
+def z_scores(values: Floats) -> Floats:
+    """Standardise each row, which must vary."""
+    centred = values - values.mean(axis=-1, keepdims=True)
+    return np.asarray(centred / centred.std(axis=-1, ddof=1, keepdims=True))
+
+
+def detectable_hazard_ratio(events: int) -> float:
+    """The ratio between two equal groups that one test finds at p < 0.05 with 80% power.
+
+    By Schoenfeld's formula, exp(2 (z_0.025 + z_0.2) / sqrt(events)).
+
+    >>> round(detectable_hazard_ratio(66), 1)
+    2.0
+    """
+    return float(np.exp(2 * (_Z_95 + norm.isf(0.2)) / np.sqrt(events)))
+
+
+def _fit_block(shared: tuple[Floats, FollowUp], block: _Block) -> pd.DataFrame:
+    all_values, follow_up = shared
+    values = all_values[block.genes][:, block.patients].astype(float)
+    event = follow_up.event.to_numpy()[block.patients]
+    counts = {"fit": block.fit, "patients": len(event), "events": event.sum()}
+    estimates = {name: np.full(len(values), np.nan) for name in _ESTIMATES}
+
+    if event.sum() < MIN_EVENTS:
+        measured = np.isfinite(all_values[block.genes]).any(axis=1)
+        status = np.where(measured, "too few events", "not measured")
+        return pd.DataFrame(counts | estimates | {"status": status}, index=block.genes)
+
+    constant = np.ptp(values, axis=1) == 0
+    usable = above_median(values).any(axis=1) if block.fit == "median" else ~constant
+    if usable.any():
+        for name, column in _estimate(values[usable], follow_up, block).items():
+            estimates[name][usable] = column
+    status = np.select(
+        [constant, ~usable, np.isnan(estimates["p"])],
+        ["constant", "no patient above the median", "no finite estimate"],
+        "ok",
+    )
+    return pd.DataFrame(counts | estimates | {"status": status}, index=block.genes)
+
+
+def _estimate(values: Floats, follow_up: FollowUp, block: _Block) -> dict[str, Floats]:
+    kept = block.patients
+    risk = risk_sets(follow_up.time.to_numpy(float)[kept], follow_up.event.to_numpy()[kept])
+    found = {}
+    if block.fit == "median":
+        high = above_median(values)
+        statistic = log_rank(risk, high)
+        found = {"logrank_chi2": statistic, "logrank_p": chi2.sf(statistic, 1)}
+        fits = fit_cox(risk, high.astype(float))
+    elif block.fit == "adjusted":
+        covariates = design_matrix(follow_up.covariates[kept]).to_numpy(float)
+        fits = fit_cox(risk, z_scores(values), covariates)
+    else:
+        fits = fit_cox(risk, z_scores(values))
+    with np.errstate(over="ignore"):
+        return found | {
+            "hazard_ratio": np.exp(fits.coefficient),
+            "ci_low": np.exp(fits.coefficient - _Z_95 * fits.error),
+            "ci_high": np.exp(fits.coefficient + _Z_95 * fits.error),
+            "p": 2 * norm.sf(np.abs(fits.coefficient / fits.error)),
+            "ph_p": fits.proportional_p,
+        }

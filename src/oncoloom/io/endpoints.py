@@ -1,0 +1,159 @@
+"""Which columns of a clinical table give a time and an event, and what their values mean."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from oncoloom.cohort.names import folded
+from oncoloom.errors import InputError, quote_some
+from oncoloom.io.tables import as_numbers, find_column, name_of
+
+DAYS_PER_YEAR = 365.25
+_DAYS_IN = {"month": DAYS_PER_YEAR / 12, "year": DAYS_PER_YEAR, "week": 7.0, "day": 1.0}
+
+# Each time column with its event column. In Xena's old files _OS is the time.
+_OVERALL = (
+    ("OS.time", "OS"),
+    ("OS_MONTHS", "OS_STATUS"),
+    ("_OS", "_OS_IND"),
+    ("_TIME_TO_EVENT", "_EVENT"),
+    ("Overall Survival (Months)", "Overall Survival Status"),
+)
+_VITAL_STATUS = ("vital_status",)
+_DEATH = ("days_to_death", "death_days_to", "months_to_death")
+_FOLLOW_UP = (
+    *("days_to_last_follow_up", "days_to_follow_up", "last_contact_days_to"),
+    *("days_to_last_known_alive", "days_to_last_known_disease_status", "months_to_last_follow_up"),
+)
+_ANY_TIME = tuple(
+    stem + unit
+    for stem in ("os", "overall survival", "survival", "survival time", "time", "futime", "")
+    for unit in (" time", " days", " months", " years", "")
+    if stem + unit not in ("", "os")
+)
+_ANY_EVENT = ("os event", "os status", "event", "status", "fustat", "vital status", "death", "os")
+_WORDS = dict.fromkeys(
+    ("dead", "deceased", "died", "death", "event", "yes", "true", "progressed", "progression"), 1.0
+)
+_WORDS |= dict.fromkeys(
+    ("recurred", "recurrence", "recurredprogressed", "relapse", "relapsed"), 1.0
+)
+_WORDS |= dict.fromkeys(("alive", "living", "censored", "no", "false", "diseasefree"), 0.0)
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """The columns that give each row's outcome.
+
+    Attributes:
+        times: Columns that time the event. Without ``follow_ups`` they time censoring too.
+        follow_ups: Columns whose largest value times a patient without the event.
+    """
+
+    name: str
+    event: str
+    times: tuple[str, ...]
+    follow_ups: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        if not self.follow_ups:
+            return f"{self.name} is read from the columns {self.times[0]} and {self.event}."
+        return (
+            f"{self.name} is derived from {self.event}: {' or '.join(self.times)} for the dead, "
+            f"and the latest of {', '.join(self.follow_ups)} for the living."
+        )
+
+
+def choose_endpoint(table: pd.DataFrame, time: str | None, event: str | None) -> Endpoint:
+    """The named columns or, with neither named, overall survival wherever the table keeps it."""
+
+    def present(names: Sequence[str]) -> tuple[str, ...]:
+        found = (find_column(table, name, required=False) for name in names)
+        return tuple(dict.fromkeys(filter(None, found)))
+
+    if time or event:
+        stem = _stem(time or event or "")
+        time = find_column(table, time or [f"{stem}.time", f"{stem}_MONTHS", f"{stem}_days"])
+        event = find_column(table, event or [f"{stem}_STATUS", f"{stem}_event", stem])
+        return Endpoint(
+            "OS" if present(_VITAL_STATUS) == (event,) else _stem(event), event, (time,)
+        )
+    for pair in _OVERALL:
+        if len(columns := present(pair)) == 2:
+            return Endpoint("OS", columns[1], columns[:1])
+    vital, deaths, follow_ups = present(_VITAL_STATUS), present(_DEATH), present(_FOLLOW_UP)
+    if vital and deaths and follow_ups:
+        return Endpoint("OS", vital[0], deaths, follow_ups)
+    times, events = present(_ANY_TIME), present(_ANY_EVENT)
+    if len(times) == len(events) == 1:
+        return Endpoint(_stem(events[0]), events[0], times)
+    raise InputError(
+        f"{name_of(table)}: it is not clear which of the columns {quote_some(table.columns, 12)} "
+        "give survival. Name them with `time` and `event`."
+    )
+
+
+def days_per_unit(column: str) -> float | None:
+    """The unit that a time column's name states, in days. TCGA's ``.time`` columns are in days.
+
+    >>> days_per_unit("OS_MONTHS"), days_per_unit("PFI.time"), days_per_unit("time")
+    (30.4375, 1.0, None)
+    """
+    if re.fullmatch(r"(OS|DSS|DFI|PFI|RFS)\.time|_OS|_TIME_TO_EVENT", column):
+        return 1.0
+    return next((days for unit, days in _DAYS_IN.items() if unit in folded(column)), None)
+
+
+def latest_time(table: pd.DataFrame, columns: Sequence[str]) -> "pd.Series[float]":
+    """Each row's largest time among these columns, in days where their names give a unit."""
+    times = [as_numbers(table[column]) * (days_per_unit(column) or 1) for column in columns]
+    return pd.concat(times, axis=1).replace([np.inf, -np.inf], np.nan).max(axis=1)
+
+
+def as_events(column: "pd.Series[str]", event_values: Sequence[str]) -> "pd.Series[float]":
+    """1 for an event, 0 for censoring, NaN for a gap.
+
+    Reads 1 and 0, ``1:DECEASED``, and words such as Dead and Alive. Anything that could be read two
+    ways needs ``event_values``, which makes those values events and all others censoring.
+    """
+    where = f"{name_of(column)}, column {column.name!r}"
+    written = column.dropna().unique()
+    if event_values:
+        wanted = set(map(_plain, event_values))
+        meaning = {value: float(_plain(value) in wanted) for value in written}
+        if not any(meaning.values()):
+            raise InputError(
+                f"{where} holds {quote_some(written)} and never {quote_some(event_values)}. "
+                "Set `event_value` to the value that marks an event."
+            )
+        return column.map(meaning).astype(float)
+
+    meaning = {value: _meaning(value) for value in written}
+    unclear = [value for value in written if np.isnan(meaning[value])]
+    # In a column named for censoring, 1 marks a death in some files and a survivor in others.
+    two_ways = re.search("cens|alive|living", folded(str(column.name)))
+    if unclear or two_ways:
+        raise InputError(
+            f"{where} holds {quote_some(dict.fromkeys([*unclear, *written]))}, and it is not clear "
+            "which of these mark an event. Say so with `event_value`, or use 1 for an event and 0 "
+            "for none."
+        )
+    return column.map(meaning).astype(float)
+
+
+def _meaning(value: str) -> float:
+    if coded := re.fullmatch(r"([01])(\s*:.*)?", _plain(value)):
+        return float(coded[1])
+    return _WORDS.get(folded(value), np.nan)
+
+
+def _plain(value: str) -> str:
+    return re.sub(r"(?<=\d)[.,]0+$", "", value.strip().casefold())
+
+
+def _stem(column: str) -> str:
+    """PFI for PFI.time, and DFS for DFS_STATUS."""
+    return re.sub(r"(?i)[\W_]+(time|months|days|years|status|event|ind)$", "", column) or column

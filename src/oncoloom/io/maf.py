@@ -1,0 +1,194 @@
+"""Somatic variants in MAF files (GDC, MC3, cBioPortal), and lists of the samples sequenced."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from oncoloom.arrays import Ints
+from oncoloom.cohort.genes import current_symbols
+from oncoloom.errors import InputError, quote_some
+from oncoloom.io.consequences import KINDS, kind_of
+from oncoloom.io.identities import PATIENT_COLUMNS, SAMPLE_COLUMNS
+from oncoloom.io.tables import (
+    TEXT,
+    TableSource,
+    find_column,
+    name_of,
+    read_table,
+    table_from_blocks,
+)
+from oncoloom.io.text import container_of, existing_file, first_block, line_blocks
+
+_REQUIRED = {
+    "gene": ("Hugo_Symbol", "gene", "symbol"),
+    "sample": ("Tumor_Sample_Barcode", "sample", "sample_id"),
+    "classification": ("Variant_Classification", "Consequence", "effect"),
+}
+_OPTIONAL = {
+    "start": ("Start_Position", "start", "pos", "position"),
+    "reference": ("Reference_Allele", "ref"),
+    "allele": ("Tumor_Seq_Allele2", "alt"),
+    "status": ("Mutation_Status",),
+    "filter": ("FILTER",),
+}
+_SPELLINGS = tuple(chain(*_REQUIRED.values(), *_OPTIONAL.values()))
+_NOT_SOMATIC = ("germline", "wildtype", "loh")
+_MAF_NAME = re.compile(r"(?i)[^.].*\.maf(\.txt)?(\.gz)?|data_mutations(_extended)?\.txt(\.gz)?")
+_COMMENTS = re.compile(rb"(#(?!Hugo_Symbol)[^\n]*\n)*")
+
+
+@dataclass(frozen=True, eq=False)
+class Maf:
+    """The variants of one or more files.
+
+    Attributes:
+        variants: Categorical ``gene`` (current symbol), ``sample`` and ``kind``, and ``site``, a
+            number that rows with the same position and alleles share.
+        samples: Every sample that the files name, also those with no variant left.
+        empty_files: Files of a folder with a header and no rows. Their samples are not named.
+        left_out: How many rows were left out, by reason.
+        flagged: How many of ``variants`` have a FILTER other than PASS.
+        unclassified: The variant classes that were not understood.
+    """
+
+    name: str
+    variants: pd.DataFrame
+    samples: tuple[str, ...]
+    empty_files: tuple[str, ...]
+    left_out: dict[str, int]
+    flagged: int
+    unclassified: tuple[str, ...]
+
+
+def read_maf(sources: Sequence[TableSource], *, pass_only: bool = False) -> Maf:
+    """Read MAF files, or folders that hold them at any depth, as one.
+
+    Germline rows and rows without a gene are left out. With ``pass_only`` so are rows whose FILTER
+    is not PASS. That is no default, since MC3 flags nearly half of some cohorts as amplified DNA.
+    """
+    tables, declared = zip(*map(_read_one, chain(*map(_files_of, sources))), strict=True)
+    name = name_of(tables[0]) if len(tables) == 1 else f"{len(tables):,} MAF files"
+    rows = pd.concat(tables, ignore_index=True).astype("category")
+    if rows.empty:
+        raise InputError(f"No variants in {name}: there is a header and no rows. Check the file.")
+
+    def has(column: str, words: Sequence[str]) -> "pd.Series[bool]":
+        spellings = rows[column].cat.categories
+        return rows[column].isin(spellings[spellings.astype(str).str.casefold().isin(words)])
+
+    flagged = rows["filter"].notna() & ~has("filter", ["pass", "."])
+    reasons = {
+        "no gene": rows["gene"].isna(),
+        "not somatic": has("status", _NOT_SOMATIC),
+        "FILTER is not PASS": flagged & pass_only,
+    }
+    kept, left_out = np.ones(len(rows), dtype=bool), {}
+    for reason, marked in reasons.items():
+        if count := int((kept & marked).sum()):
+            left_out[reason], kept = count, kept & ~marked.to_numpy()
+
+    classes = rows["classification"].cat.categories
+    kinds = [kind_of(term) for term in classes]
+    symbols = current_symbols(rows["gene"].cat.categories)
+    variants = pd.DataFrame(
+        {
+            "gene": _renamed(rows["gene"], symbols, sorted(set(symbols))),
+            "sample": rows["sample"],
+            "kind": _renamed(rows["classification"], kinds, KINDS).fillna(KINDS[-1]),
+            "site": _sites(rows),
+        }
+    )[kept]
+    unclassified = tuple(
+        term for term, kind in zip(classes, kinds, strict=True) if kind == KINDS[-1]
+    )
+    if (variants["kind"] == KINDS[-1]).mean() > 0.5:
+        raise InputError(
+            f"{name}: most variants have no class, or one that is not understood "
+            f"({quote_some(unclassified)}). Use MAF's terms, such as Missense_Mutation, or VEP's."
+        )
+    return Maf(
+        name=name,
+        variants=variants.reset_index(drop=True),
+        samples=tuple(dict.fromkeys(chain(rows["sample"].cat.categories, *declared))),
+        empty_files=tuple(name_of(table) for table in tables if table.empty),
+        left_out=left_out,
+        flagged=int(flagged[kept].sum()),
+        unclassified=unclassified,
+    )
+
+
+def read_sequenced(source: TableSource) -> "pd.Series[str]":
+    """The patient of each sequenced sample, or a gap where the list does not say.
+
+    Takes one id on each line, a table with a sample or patient column, or a cBioPortal case list.
+    """
+    if not isinstance(source, pd.DataFrame) and (
+        listed := re.search(rb"(?m)^case_list_ids:(.*)", first_block(source))
+    ):
+        return pd.Series(np.nan, pd.Index(listed[1].decode().split()).unique(), TEXT)
+    table = read_table(source)
+    patient = find_column(table, PATIENT_COLUMNS, required=False)
+    sample = find_column(table, (*_REQUIRED["sample"], *SAMPLE_COLUMNS), required=False) or patient
+    if sample is None:
+        table = read_table(source, header=False)
+        sample = table.columns[0] if table.shape[1] == 1 else find_column(table, "sample")
+        # A first line without a digit, above ids that all have one, is a header.
+        numbered = table[sample].str.contains(r"\d")
+        table = table[numbered] if numbered[1:].all() and numbered.any() else table
+    patients = table[patient] if patient else pd.Series(np.nan, table.index, TEXT)
+    return patients.groupby(table[sample], sort=False).first()
+
+
+def _files_of(source: TableSource) -> list[TableSource]:
+    if isinstance(source, pd.DataFrame) or not (folder := Path(source).expanduser()).is_dir():
+        return [source]
+    if files := sorted(path for path in folder.rglob("*") if _MAF_NAME.fullmatch(path.name)):
+        return [path for path in files if path.is_file()]
+    raise InputError(f"{folder} holds no .maf or .maf.gz file. Name the file, or another folder.")
+
+
+def _read_one(source: TableSource) -> tuple[pd.DataFrame, list[str]]:
+    """The columns in use under plain names, and the samples of a #sequenced_samples comment."""
+    declared = []
+    if isinstance(source, pd.DataFrame) or container_of(existing_file(source)) == "parquet":
+        table = read_table(source, columns=_SPELLINGS)
+    else:
+        blocks = line_blocks(source)
+        first = next(blocks, b"")
+        body = _COMMENTS.sub(b"", first, count=1)
+        for listed in re.findall(rb"(?m)^#sequenced_samples:(.*)", first[: len(first) - len(body)]):
+            declared += listed.decode().split()
+        table = table_from_blocks(chain([body], blocks), Path(source).name, columns=_SPELLINGS)
+
+    columns = {}
+    for field, names in (_REQUIRED | _OPTIONAL).items():
+        found = find_column(table, names, required=field in _REQUIRED)
+        columns[field] = table[found] if found else pd.Series(index=table.index, dtype=TEXT)
+    if len(unnamed := np.flatnonzero(columns["sample"].isna())):
+        raise InputError(
+            f"{name_of(table)}: data row {unnamed[0] + 1} has no {columns['sample'].name}. Fill it "
+            "in or remove the row. If it is the last, the file may be cut short."
+        )
+    plain = pd.DataFrame(columns)
+    plain.attrs = table.attrs
+    return plain, declared
+
+
+def _renamed(column: pd.Series, names: Sequence[str], categories: Sequence[str]) -> pd.Series:
+    """A categorical column with new names for its categories, of which several may share one."""
+    codes = np.append(pd.Index(categories).get_indexer(names), -1)[column.cat.codes]
+    return pd.Series(pd.Categorical.from_codes(codes, categories))
+
+
+def _sites(rows: pd.DataFrame) -> Ints:
+    """Rows without a position cannot be told to be repeats, so each is a site of its own."""
+    codes = [
+        rows[column].cat.codes.to_numpy(np.int64) for column in ("start", "reference", "allele")
+    ]
+    site = np.ravel_multi_index([code + 1 for code in codes], [code.max() + 2 for code in codes])
+    return np.where(codes[0] < 0, -1 - np.arange(len(rows)), site)

@@ -1,0 +1,163 @@
+"""The report's section on somatic mutations."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from oncoloom.evidence.mutations import MIN_GROUP, Mutations, split_by_mutation
+from oncoloom.evidence.patients import Tumours
+from oncoloom.io.consequences import PROTEIN_CHANGING
+from oncoloom.report import style
+from oncoloom.report.blocks import Block, Finding, Plot, Section, Table
+from oncoloom.report.wording import listed
+
+ANCHOR = "mutations"
+_DRAWN, _COMPARED, _TABULATED, _CONTEXT = 25, 6, 200, 5
+_KIND_COLOURS = (style.BLACK, style.BLUE, style.ORANGE, style.PINK, style.SKY, style.GREEN)
+_WILD_TYPE = "#EBEBEB"
+_SHOWN = {
+    "mutations": "variants",
+    "protein_changing": "protein-changing",
+    "patients_mutated": "patients mutated",
+    "patients_profiled": "of profiled",
+    "patients_mutated_without_hypermutated": "mutated, without hypermutated",
+    "patients_profiled_without_hypermutated": "of profiled, without hypermutated",
+}
+
+
+def mutations_finding(mutations: Mutations, genes: Sequence[str]) -> Finding:
+    """How many genes are mutated at all, and the most often mutated."""
+    counts = _most_mutated(mutations.counts.loc[list(genes)])
+    top, hit = counts.iloc[0], (counts["patients_mutated"] > 0).sum()
+    profiled = top["patients_profiled"]
+    if not hit:
+        text = f"No gene has a protein-changing variant in any of {profiled:,} profiled patients."
+        return Finding(text, ANCHOR)
+    text = (
+        f"Genes with a protein-changing variant: {hit} of {len(counts)}. The most often mutated is "
+        f"{top.name}, in {top['patients_mutated']:,}/{profiled:,} patients "
+        f"({top['patients_mutated'] / profiled:.0%})"
+    )
+    if mutations.patients["hypermutated"].any():
+        text += (
+            f", or {top['patients_mutated_without_hypermutated']:,}/"
+            f"{top['patients_profiled_without_hypermutated']:,} without hypermutated patients"
+        )
+    return Finding(f"{text}. Counts alone do not make a gene a driver.", ANCHOR)
+
+
+def mutations_section(
+    mutations: Mutations, genes: Sequence[str], reading: str, comparison: Sequence[Block]
+) -> Section:
+    """Counts and an oncoplot, after the sentences of ``reading`` on what the files held."""
+    counts = _most_mutated(mutations.counts.loc[list(genes)])
+    burden, heavy = mutations.patients["protein_changing"], mutations.patients["hypermutated"]
+    leaders = _most_mutated(mutations.counts).head(_CONTEXT)["patients_mutated"] / len(burden)
+    text = (
+        f"{reading} Rows that repeated a patient's variant and were counted once: "
+        f"{mutations.duplicates:,}. Hypermutated patients: {heavy.sum():,} of {len(heavy):,}, with "
+        f"{burden[heavy].sum() / max(burden.sum(), 1):.0%} of the protein-changing variants. "
+        "Long genes collect more variants by chance. For scale, the most often mutated of all "
+        f"genes are {', '.join(f'{gene} ({share:.0%})' for gene, share in leaders.items())}."
+    )
+    if len(unseen := counts.index[counts["mutations"] == 0]):
+        text += (
+            " These genes have no variant of any kind, which also happens when a gene was not "
+            f"sequenced or goes by another name: {listed(list(unseen), 20)}."
+        )
+    blocks: list[Block] = [mutations_finding(mutations, genes).text, text]
+    if len(mutated := counts[counts["patients_mutated"] > 0]):
+        blocks.append(_oncoplot(mutations, mutated.head(_DRAWN)))
+    shown = counts.head(_TABULATED)[list(_SHOWN)].rename(columns=_SHOWN).reset_index()
+    note = "The file also counts each class of variant."
+    blocks.append(Table("Variants by gene", shown, note, file="mutations"))
+    return Section(ANCHOR, "Mutations", [*blocks, *comparison])
+
+
+def comparison_blocks(
+    compared: pd.DataFrame, expression: pd.DataFrame, mutations: Mutations, tumours: Tumours
+) -> list[Block]:
+    """Expression in mutated against wild-type tumours, from `expression_by_mutation`."""
+    tested = compared.dropna(subset="p").sort_values("p", kind="stable")
+    text = (
+        f"{tumours.rule} {len(expression):,} were profiled for mutations and {tumours.unmatched:,} "
+        "were not, who count as neither mutated nor wild type. Genes with at least "
+        f"{MIN_GROUP} patients in each group: {len(tested)}."
+    )
+    if tested.empty:
+        return [text]
+    text += f" Of these, {(tested['fdr'] < 0.05).sum()} differ in expression at FDR < 0.05."
+
+    leading = tested.head(_COMPARED).set_index("gene")
+    figure, axes = style.panels(len(leading), size=(2.5, 2.1))
+    groups = split_by_mutation(expression[leading.index], mutations)
+    rng = np.random.default_rng(0)
+    for axis, (gene, (mutated, wild_type)) in zip(axes, groups.items(), strict=True):
+        for x, (values, colour) in enumerate([(wild_type, style.GREY), (mutated, style.RED)]):
+            spread = x + rng.uniform(-0.2, 0.2, len(values))
+            axis.scatter(spread, values, s=9, c=colour, lw=0, rasterized=len(values) > 500)
+            axis.hlines(values.median(), x - 0.3, x + 0.3, color=style.BLACK)
+        axis.set_xticks([0, 1], [f"wild type ({len(wild_type)})", f"mutated ({len(mutated)})"])
+        axis.set(title=f"{gene}, FDR {leading.loc[gene, 'fdr']:.2g}", xlim=(-0.5, 1.5))
+    figure.supylabel("Expression (log scale)", fontsize=9)
+    how_to_read = (
+        "Each dot is a patient and each bar a median, for the genes with the smallest p. Mutated "
+        "patients are often the hypermutated ones, whose tumours differ in many other ways."
+    )
+    title = "Expression by mutation status"
+    return [
+        text,
+        Plot("mutation_expression", title, how_to_read, figure),
+        Table(title, tested.head(_TABULATED), "Mann-Whitney test.", file="mutation_expression"),
+    ]
+
+
+def _most_mutated(counts: pd.DataFrame) -> pd.DataFrame:
+    return counts.sort_values(["patients_mutated", "mutations"], ascending=False, kind="stable")
+
+
+def _oncoplot(mutations: Mutations, counts: pd.DataFrame) -> Plot:
+    cells = mutations.mutated[mutations.mutated["gene"].isin(counts.index)]
+    patients = mutations.patients.loc[cells["patient"].unique()]
+    grid = np.zeros((len(counts), len(patients)), dtype=np.int8)
+    at = counts.index.get_indexer(cells["gene"]), patients.index.get_indexer(cells["patient"])
+    grid[at] = 1 + pd.Index(PROTEIN_CHANGING).get_indexer(cells["kind"])
+    order = np.lexsort(grid[::-1] == 0)
+    grid, patients = grid[:, order], patients.iloc[order]
+
+    height = 0.17 * len(counts) + 0.2
+    figure = Figure(figsize=(8.0, height + 1.7), layout="constrained")
+    top, axis = figure.subplots(2, sharex=True, height_ratios=[0.8, height])
+    burden, sides = patients["protein_changing"], np.arange(len(patients) + 1) - 0.5
+    top.stairs(burden, sides, fill=True, color=style.GREY)
+    top.stairs(burden * patients["hypermutated"], sides, fill=True, color=style.RED)
+    top.set(yscale="log", ylim=(0.8, None), ylabel="Variants")
+    top.yaxis.set_major_formatter("{x:,.0f}")
+    top.minorticks_off()
+
+    colours = ListedColormap([_WILD_TYPE, *_KIND_COLOURS])
+    axis.imshow(grid, colours, vmin=0, vmax=colours.N - 1, aspect="auto", interpolation="nearest")
+    axis.hlines(np.arange(len(counts) + 1) - 0.5, sides[0], sides[-1], color="white", lw=1.5)
+    profiled = len(mutations.patients)
+    labels = [f"{gene}  {n}/{profiled}" for gene, n in counts["patients_mutated"].items()]
+    axis.set_yticks(range(len(counts)), labels, fontsize=8)
+    axis.set(
+        xticks=[], xlabel=f"The {len(patients):,} of {profiled:,} patients with a variant here"
+    )
+    axis.tick_params(length=0)
+    axis.set_frame_on(False)
+    keys = [
+        Patch(color=colour, label=kind.replace("_", " "))
+        for kind, colour in zip(PROTEIN_CHANGING, _KIND_COLOURS, strict=True)
+    ]
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
+    how_to_read = (
+        "A column is a patient, coloured by their most damaging variant in each gene. The bars "
+        "count their protein-changing variants in all genes, and are red for hypermutated "
+        "patients: variants under red bars are likely to be passengers."
+    )
+    return Plot("oncoplot", "The most often mutated genes", how_to_read, figure)

@@ -1,0 +1,218 @@
+"""The report's section on survival."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+from oncoloom.evidence.random_sets import RandomSets
+from oncoloom.evidence.risk_sets import kaplan_meier
+from oncoloom.evidence.survival import (
+    EVENTS_PER_TERM,
+    MIN_EVENTS,
+    FollowUp,
+    above_median,
+    detectable_hazard_ratio,
+)
+from oncoloom.report.blocks import Block, Finding, Plot, Section, Table
+from oncoloom.report.style import BLACK, BLUE, GREY, RED, panels
+from oncoloom.report.wording import counted, listed
+from oncoloom.stats.design import design_matrix
+
+ANCHOR = "survival"
+_CURVES, _FOREST, _TABULATED = 6, 20, 100
+_SMALL_COHORT_EVENTS = 50  # below this, even a doubled hazard is missed about a third of the time
+_FIT_TITLES = {
+    "median": "High against low",
+    "continuous": "Per standard deviation",
+    "adjusted": "The same, adjusted",
+}
+
+
+def survival_finding(table: pd.DataFrame, follow_up: FollowUp) -> Finding:
+    """How many genes pass, out of how many events, and a plain word when those are few."""
+    events = int(follow_up.event.sum())
+    size = f"{counted(len(follow_up.event), 'patient')}, {counted(events, 'event')}"
+    fitted = table[table["status"] == "ok"]
+    if fitted.empty:
+        reasons = ", ".join(table["status"].unique())
+        text = f"No gene could be tested against {follow_up.endpoint} ({size}): {reasons}."
+        return Finding(text, ANCHOR, "warning")
+    passing = ", ".join(
+        f"{(rows['fdr'] < 0.05).sum()} of {len(rows)} in the {fit} fit"
+        for fit, rows in fitted.groupby("fit", sort=False)
+    )
+    text = f"Genes associated with {follow_up.endpoint} at FDR < 0.05 ({size}): {passing}."
+    if events >= _SMALL_COHORT_EVENTS:
+        return Finding(text, ANCHOR)
+    return Finding(
+        f"{text} The cohort is too small to judge prognosis: a median split would reliably find "
+        f"only a hazard ratio of {detectable_hazard_ratio(events):.1f} or more.",
+        ANCHOR,
+        "warning",
+    )
+
+
+def survival_section(
+    table: pd.DataFrame,
+    expression: pd.DataFrame,
+    follow_up: FollowUp,
+    reading: str,
+    left_out: pd.DataFrame,
+) -> Section:
+    """Curves, a forest plot and the fits, after the sentences of ``reading`` on who was used."""
+    blocks: list[Block] = [survival_finding(table, follow_up).text, reading]
+    if len(left_out):
+        reasons = left_out.groupby("reason", sort=False)["sample"]
+        summary = reasons.agg(
+            samples="size", examples=lambda ids: listed(list(ids), 2)
+        ).reset_index()
+        blocks.append(Table("Samples left out", summary, file="survival_left_out"))
+    blocks += _cautions(table, follow_up)
+
+    split = table[table["fit"] == "median"].dropna(subset="logrank_p").sort_values("logrank_p")
+    if len(split):
+        blocks.append(_curves(split.head(_CURVES), expression, follow_up))
+    order = table[table["fit"] == "continuous"].sort_values("p", kind="stable")["gene"]
+    ranked = table.set_index("gene").loc[order.head(_TABULATED)].reset_index()
+    if len(fitted := ranked[ranked["status"] == "ok"]):
+        blocks.append(_forest(fitted))
+    note = "p is Wald's. ph_p below 0.05 suggests that the hazard ratio changes over time."
+    blocks.append(Table("Cox and log-rank results", ranked.drop(columns="endpoint"), note, ANCHOR))
+    return Section(ANCHOR, "Survival", blocks)
+
+
+def random_sets_finding(found: RandomSets, follow_up: FollowUp) -> Finding:
+    """The list's p-value beside those of random sets."""
+    beats_random = found.empirical_p < 0.05
+    return Finding(
+        f"Taken together, the {counted(found.size, 'usable gene')} predict {follow_up.endpoint} "
+        f"{'' if beats_random else 'no '}better than random sets of their size (empirical p = "
+        f"{found.empirical_p:.2g}). Their own Cox p is {found.p:.2g}, and "
+        f"{np.mean(found.random_p < 0.05):.0%} of {len(found.random_p):,} random sets reach 0.05.",
+        ANCHOR,
+        "warning" if found.p < 0.05 and not beats_random else "result",
+    )
+
+
+def random_sets_blocks(found: RandomSets | None, follow_up: FollowUp) -> list[Block]:
+    """The sentence and the figure of the random-set comparison."""
+    if found is None:
+        return [
+            f"The genes were not compared with random sets. That takes {MIN_EVENTS} events, and "
+            "more varying genes outside the list than in it."
+        ]
+    figure, (axis,) = panels(size=(4.8, 2.4))
+    own, *random = -np.log10(np.r_[found.p, found.random_p].clip(1e-300))
+    axis.hist(random, bins=30, color=GREY, histtype="stepfilled", label="random sets")
+    axis.axvline(own, color=RED, label="the listed genes")
+    axis.axvline(-np.log10(0.05), color=BLACK, ls=":", lw=1, label="p = 0.05")
+    axis.set(xlabel="-log10 p of the first principal component", ylabel="Sets")
+    axis.legend()
+    how_to_read = (
+        "Genes that tell more about survival than the rest put the red line to the right of nearly "
+        "all the grey. Passing the dotted line is not enough. The numbers are in "
+        "tables/survival_random_sets.tsv."
+    )
+    plot = Plot("survival_random_sets", "Against random gene sets", how_to_read, figure)
+    return [random_sets_finding(found, follow_up).text, plot]
+
+
+def _cautions(table: pd.DataFrame, follow_up: FollowUp) -> list[str]:
+    cautions = []
+    if len(follow_up.covariates.columns):
+        complete = follow_up.covariates.dropna()
+        terms = 1 + design_matrix(complete).shape[1]
+        text = (
+            f"The adjusted fit includes {listed(list(complete.columns), 20)}, in the "
+            f"{len(complete):,} patients who have them."
+        )
+        if (events := follow_up.event[complete.index].sum()) < EVENTS_PER_TERM * terms:
+            text += f" With {events} events for {terms} terms, its estimates are unstable."
+        cautions.append(text)
+    failed = table[table["status"] != "ok"].groupby("status")["gene"].unique()
+    cautions += [
+        f"Without a result in one or more fits ({status}): {listed(list(genes), 10)}."
+        for status, genes in failed.items()
+    ]
+    checked = table[table["fit"] == "continuous"].dropna(subset="ph_p")
+    if len(drifting := checked.loc[checked["ph_p"] < 0.05, "gene"]):
+        cautions.append(
+            f"Hazards look non-proportional (p < 0.05, continuous fit) for "
+            f"{listed(list(drifting))}. Chance alone would flag {0.05 * len(checked):.1f} genes. "
+            "Read those hazard ratios as averages over time."
+        )
+    return cautions
+
+
+def _curves(split: pd.DataFrame, expression: pd.DataFrame, follow_up: FollowUp) -> Plot:
+    figure, axes = panels(len(split), size=(2.9, 2.7))
+    longest = follow_up.time.max()
+    ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(0, longest))
+    for axis, gene in zip(axes, split.itertuples(), strict=True):
+        values = expression.loc[follow_up.time.index, gene.gene].to_numpy(float)
+        known = np.isfinite(values)
+        high = above_median(values[known])
+        time, event = follow_up.time.to_numpy()[known], follow_up.event.to_numpy()[known]
+        groups = {"high": (high, RED, -0.09), "low": (~high, BLUE, -0.2)}
+        for name, (members, colour, row) in groups.items():
+            _draw_curve(axis, kaplan_meier(time[members], event[members]), colour)
+            for tick in ticks[ticks <= longest]:
+                at_risk = str((time[members] >= tick).sum())
+                axis.text(tick, row, at_risk, color=colour, size=7, ha="center", va="center")
+            beside = axis.get_yaxis_transform()
+            axis.text(
+                -0.03, row, name, color=colour, size=7, ha="right", va="center", transform=beside
+            )
+        axis.set_xticks(ticks[ticks <= longest])
+        axis.set_yticks([0, 0.5, 1])
+        axis.spines["left"].set_bounds(0, 1)
+        axis.axhline(0, color=GREY, lw=0.5)
+        title = f"{gene.gene}\nlog-rank p {gene.logrank_p:.2g}, FDR {gene.logrank_fdr:.2g}"
+        axis.set(xlim=(-0.06 * longest, 1.04 * longest), ylim=(-0.28, 1.04), title=title)
+    figure.supxlabel(f"Follow-up ({follow_up.unit})", fontsize=9)
+    figure.supylabel(f"Share without an event ({follow_up.endpoint})", fontsize=9)
+    how_to_read = (
+        "Kaplan-Meier curves for patients above the median (red) and the rest (blue), with ticks "
+        "where follow-up ended and the numbers still at risk below. These are the genes with the "
+        "smallest p, so some gap is expected by chance: judge by the FDR."
+    )
+    return Plot("kaplan_meier", "Survival by expression", how_to_read, figure)
+
+
+def _draw_curve(axis: Axes, curve: pd.DataFrame, colour: str) -> None:
+    axis.step(np.r_[0, curve["time"]], np.r_[1, curve["survival"]], where="post", c=colour, lw=1.2)
+    censored = curve[curve["censored"] > 0]
+    many = len(censored) > 500
+    axis.plot(censored["time"], censored["survival"], "|", c=colour, ms=4, mew=0.6, rasterized=many)
+
+
+def _forest(fitted: pd.DataFrame) -> Plot:
+    genes = pd.Index(fitted["gene"].unique()[:_FOREST])
+    fitted = fitted[fitted["gene"].isin(genes)]
+    fits = [fit for fit in _FIT_TITLES if (fitted["fit"] == fit).any()]
+    figure, axes = panels(len(fits), size=(2.7, 0.19 * len(genes) + 1.0))
+    for axis, fit in zip(axes, fits, strict=True):
+        rows = fitted[fitted["fit"] == fit]
+        place = genes.get_indexer(rows["gene"])
+        colours = [BLUE if fdr < 0.05 else GREY for fdr in rows["fdr"]]
+        # An absurdly wide interval runs off the edge instead of flattening the others.
+        low, ratio, high = rows[["ci_low", "hazard_ratio", "ci_high"]].clip(0.02, 50).to_numpy().T
+        axis.hlines(place, low, high, colors=colours, lw=1.2)
+        axis.scatter(ratio, place, s=16, c=colours, marker="s")
+        axis.axvline(1, color=BLACK, lw=0.6)
+        axis.set(xscale="log", title=_FIT_TITLES[fit], ylim=(len(genes) - 0.4, -0.6), yticks=[])
+        span = max(high.max(), 1) / min(low.min(), 1)
+        axis.xaxis.set_major_locator(LogLocator(base=4 if span > 100 else 2))
+        if span < 6:
+            axis.xaxis.set_major_locator(MaxNLocator(4))
+        axis.xaxis.set_major_formatter("{x:.3g}")
+        axis.minorticks_off()
+    axes[0].set_yticks(range(len(genes)), genes, fontsize=8)
+    figure.supxlabel("Hazard ratio, with its 95% interval", fontsize=9)
+    how_to_read = (
+        "Right of the line, higher expression goes with earlier events. Blue passes FDR < 0.05. "
+        f"The intervals are not corrected for testing many genes, and at most {_FOREST} genes are "
+        "shown, those with the smallest p in the continuous fit."
+    )
+    return Plot("survival_forest", "Hazard ratios", how_to_read, figure)
