@@ -23,6 +23,7 @@ GRAPH_MODELS = ("gatv2", "edge_logistic")
 _MODEL_CLASSES = {
     "linear": ("oncoloom.classify.linear_model", "LinearModel"),
     "trees": ("oncoloom.classify.tree_model", "TreeModel"),
+    "graph": ("oncoloom.gnn.model", "GraphModel"),
 }
 
 

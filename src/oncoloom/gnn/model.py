@@ -1,0 +1,104 @@
+"""A fitted graph model, as arrays."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from oncoloom.arrays import Floats, Ints
+from oncoloom.classify.features import Features
+from oncoloom.classify.protocol import ModelInput, State
+from oncoloom.gnn.attention import Layer, embed, layers_from_state, layers_state
+from oncoloom.gnn.graphs import Graph, GraphMaker, shaped
+
+
+class Terms(NamedTuple):
+    """Something for each part of the read-out: its values for a sample, its weights or its means.
+
+    Attributes:
+        states: Nodes x the last layer's width.
+        nodes: Nodes x their own features.
+        edges: Regulators x genes.
+        covariates: One for each coded column.
+    """
+
+    states: Floats
+    nodes: Floats
+    edges: Floats
+    covariates: Floats
+
+    @classmethod
+    def of(cls, graph: Graph, layers: tuple[Layer, ...], covariates: Floats) -> Self:
+        """What the read-out is given of one sample."""
+        return cls(embed(graph, layers), graph.nodes, graph.deviations, covariates)
+
+
+@dataclass(frozen=True, eq=False)
+class GraphModel:
+    """score = intercept + the sum of weights x (terms - their training means).
+
+    `gatv2` has layers and `edge_logistic` has none. The sum is also the model's explanation.
+    """
+
+    kind: ClassVar[str] = "graph"
+
+    maker: GraphMaker
+    layers: tuple[Layer, ...]
+    coding: Features
+    weights: Terms
+    means: Terms
+    intercept: float
+
+    @property
+    def columns(self) -> Ints:
+        """Positions of the genes that it reads."""
+        return self.maker.networks.columns
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        """The sample table's columns that it reads."""
+        return self.coding.covariates
+
+    def contributions(self, inputs: ModelInput) -> Iterator[Terms]:
+        """For each sample, what every term adds to the score of an average training sample."""
+        for graph, coded in zip(self.maker.graphs(inputs), self.coding.matrix(inputs), strict=True):
+            parts = zip(Terms.of(graph, self.layers, coded), self.means, self.weights, strict=True)
+            yield Terms(*((value - mean) * weight for value, mean, weight in parts))
+
+    def score(self, inputs: ModelInput) -> Floats:
+        """Graph by graph, so that a sample scores the same in any company."""
+        totals = [sum(part.sum() for part in terms) for terms in self.contributions(inputs)]
+        return np.array(totals) + self.intercept
+
+    def state(self) -> State:
+        """The model as plain data."""
+        coding, maker, layers = self.coding.state(), self.maker.state(), layers_state(self.layers)
+        readout = {
+            f"{role}.{name}": array
+            for role, terms in (("weights", self.weights), ("means", self.means))
+            for name, array in terms._asdict().items()
+        }
+        return State(
+            coding.settings | maker.settings | layers.settings | {"intercept": self.intercept},
+            maker.arrays | layers.arrays | readout,
+        )
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The inverse of `state`."""
+        maker = GraphMaker.from_state(state)
+        coding = Features.from_state(State(state.settings, {"columns": np.arange(0)}))
+        nodes, features = len(maker.networks.nodes), len(maker.node_features)
+        layers = layers_from_state(state, features)
+        shapes = {
+            "states": (nodes, layers[-1].attention.size if layers else 0),
+            "nodes": (nodes, features),
+            "edges": maker.networks.background.aggregate.shape,
+            "covariates": (coding.width,),
+        }
+        weights, means = (
+            Terms(*(shaped(state, f"{role}.{name}", *shape) for name, shape in shapes.items()))
+            for role in ("weights", "means")
+        )
+        return cls(maker, layers, coding, weights, means, float(state.settings["intercept"]))

@@ -1,0 +1,31 @@
+"""The choices that shape the graphs and the models on them."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from oncoloom.io.priors import Prior
+from oncoloom.networks.settings import Settings
+
+GeneSet: TypeAlias = Literal["top", "targets"]
+Readout: TypeAlias = Literal["genes", "pooled"]
+Device: TypeAlias = Literal["auto", "cpu", "cuda"]
+Wiring: TypeAlias = Literal["patient", "shared", "shuffled", "none"]
+
+
+@dataclass(frozen=True)
+class GraphRecipe:
+    """How a training set becomes graphs.
+
+    Attributes:
+        gene_set: The ``top`` genes of the training set, or as many of the regulators' ``targets``.
+        regulators: The most regulators to keep; None for all of the prior's.
+        edges_per_gene: Sets the cut-off: a training graph has this many on average.
+        assays: The cohort's other measurements that become node features.
+    """
+
+    prior: Prior
+    panda: Settings = field(default_factory=Settings)
+    gene_set: GeneSet = "top"
+    regulators: int | None = None
+    edges_per_gene: float = 1.0
+    assays: tuple[str, ...] = ()
