@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, TypeAlias
 
 from oncoloom.arrays import Floats
@@ -48,6 +49,10 @@ class RoundResult:
     final: tuple[Tested, ...]
     final_threshold: float
 
+    def gene_count(self, fit: Fit) -> int:
+        """How many genes a candidate is offered in this round."""
+        return min(fit.candidate.genes, len(self.normaliser.genes))
+
     def predictor(self, only: Tested | None = None) -> Predictor:
         """The chosen average, or one candidate alone."""
         chosen = (only,) if only else self.final
@@ -67,10 +72,14 @@ def run_rounds(
 ) -> list[RoundResult]:
     """Fit and test every candidate in every round."""
     # Quick candidates share a task, and so their matrices. Slow ones are spread, the largest first.
-    slow = [c for c in candidates if procedure.tune or c.learner.uses_networks]
-    slow.sort(key=lambda candidate: (not candidate.learner.uses_networks, -candidate.genes))
-    quick = [candidate for candidate in candidates if candidate not in slow]
-    groups = [[candidate] for candidate in slow] + ([quick] if quick else [])
+    # Those on the networks of the same genes stay together, so that each network is built once.
+    by_size = sorted(candidates, key=lambda candidate: -candidate.genes)
+    on_networks = [candidate for candidate in by_size if candidate.learner.uses_networks]
+    groups = [list(group) for _, group in groupby(on_networks, lambda candidate: candidate.genes)]
+    if procedure.tune:
+        groups += [[candidate] for candidate in by_size if candidate not in on_networks]
+    elif quick := [candidate for candidate in candidates if candidate not in on_networks]:
+        groups.append(quick)
     tasks = [(round_, group) for group in groups for round_ in rounds]
     normalisers: dict[Round, Normaliser] = {}
     tested: dict[tuple[Round, Candidate], Tested] = {}
