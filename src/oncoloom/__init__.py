@@ -5,13 +5,37 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from oncoloom.api.annotate import annotate as annotate
+    from oncoloom.api.fetch import fetch as fetch
+    from oncoloom.api.init import init as init
+    from oncoloom.api.inspect import inspect as inspect
+    from oncoloom.api.predict import predict as predict
+    from oncoloom.api.run import demo as demo
+    from oncoloom.api.run import run as run
+    from oncoloom.api.validate import validate as validate
     from oncoloom.errors import InputError as InputError
+    from oncoloom.io.expression import read_expression as read_expression
+    from oncoloom.study.results import Results as Results
+    from oncoloom.study.results import open_results as open_results
+    from oncoloom.study.saved_models import load_predictor as load_predictor
+    from oncoloom.study.simulate import simulate_cohort as simulate_cohort
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that importing the package and `--help` stay instant.
 _HOMES = {
     "InputError": "errors",
+    "demo": "api.run",
+    "run": "api.run",
+    "init": "api.init",
+    "fetch": "api.fetch",
+    "inspect": "api.inspect",
+    "predict": "api.predict",
+    "validate": "api.validate",
+    "load_predictor": "study.saved_models",
+    "open_results": "study.results",
+    "Results": "study.results",
+    "simulate_cohort": "study.simulate",
+    "read_expression": "io.expression",
     "annotate": "api.annotate",
 }
 __all__ = list(_HOMES)

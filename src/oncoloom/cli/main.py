@@ -7,6 +7,10 @@ import typer
 
 from oncoloom import __version__
 from oncoloom.cli.annotate import annotate
+from oncoloom.cli.fetch import fetch
+from oncoloom.cli.inspect import inspect
+from oncoloom.cli.predict import predict, validate
+from oncoloom.cli.run import demo, init, run
 from oncoloom.errors import InputError
 
 app = typer.Typer(
@@ -15,6 +19,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(demo)
+app.command()(init)
+app.command()(fetch)
+app.command()(inspect)
+app.command()(run)
+app.command()(predict)
+app.command()(validate)
 app.command()(annotate)
 
 

@@ -94,9 +94,8 @@ def _expression_files(folder: Path) -> tuple[list[Path], list[Note]]:
     found = [file for file in found if not _COMPANIONS.search(file.name)]
     for pattern in _PATTERNS:
         if files := [file for file in found if re.search(rf"(?i){pattern}(\.gz)?$", file.name)]:
-            levels = {file.parent for file in files} if pattern == _PATTERNS[-1] else set()
-            beside = [file.name for file in set(found) - set(files) if file.parent in levels]
-            return files, [Note("sample", "not an expression file", tuple(sorted(beside)))]
+            unread = tuple(sorted({file.name for file in set(found) - set(files)}))
+            return files, [Note("sample", "a file of another kind, not read", unread, False)]
     raise InputError(
         f"{folder} holds no expression files. Give a matrix, or a folder with a STAR, HTSeq, RSEM, "
         "Salmon or two-column file for each sample. Unpack any archive first."

@@ -14,20 +14,25 @@ from oncoloom.io import limits
 from oncoloom.io.delimited import read_delimited
 from oncoloom.io.layout import split_line
 from oncoloom.io.matrix import Matrix, MatrixOptions
+from oncoloom.io.text import line_blocks
 
 SERIES_START = re.compile(rb'\s*"?!(Series|Sample)_')
 _BEGIN, _END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
 _KEPT_FIELDS = ("title", "source_name_ch1", "platform_id", "description")
 
 
+class NoValuesError(InputError):
+    """A series matrix that holds only the sample table."""
+
+
 def read_series_matrix(blocks: Iterator[bytes], path: Path, options: MatrixOptions) -> Matrix:
     """An array series' probes, with its sample table."""
     metadata, table = _split(blocks, path.name)
     samples = _sample_table(metadata, path.name).set_index("sample")
-    if sum(1 for line in table.split(b"\n", 3)[:3] if line[:1].strip(b"!")) < 2:
+    if not _has_rows(table):
         found = re.search(r"GSE\d+", metadata)
         series = found[0] if found else "GSE..."
-        raise InputError(
+        raise NoValuesError(
             f"{path.name} holds only the sample table, as GEO's RNA-seq series matrices do, so "
             f"give it as the samples. The counts are in {series}_raw_counts_GRCh38.p13_NCBI.tsv.gz "
             f"or the series' supplementary files: `oncoloom fetch geo {series}` gets them."
@@ -40,6 +45,15 @@ def read_series_matrix(blocks: Iterator[bytes], path: Path, options: MatrixOptio
 def read_series_samples(blocks: Iterator[bytes], name: str) -> pd.DataFrame:
     """A row for each GSM sample, with a column for each ``key: value`` characteristic."""
     return _sample_table(_split(blocks, name)[0], name)
+
+
+def has_values(path: Path) -> bool:
+    """Whether a series matrix has rows in its table, as an array series does."""
+    return _has_rows(_split(line_blocks(path), path.name)[1])
+
+
+def _has_rows(table: bytes) -> bool:
+    return b"\n" in table.partition(_END)[0].strip(b'\n\t "')
 
 
 def _split(blocks: Iterator[bytes], name: str) -> tuple[str, bytes]:

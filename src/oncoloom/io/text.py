@@ -28,7 +28,13 @@ _SIGNATURES: dict[bytes, Container] = {
     b"PAR1\x15": "parquet",
     b"\x89HDF": "hdf5",
 }
-_DAMAGE = (EOFError, igzip.BadGzipFile, isal_zlib.error, zipfile.BadZipFile, zlib.error)
+_DAMAGE: tuple[type[Exception], ...] = (
+    EOFError,
+    igzip.BadGzipFile,
+    isal_zlib.error,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 def existing_file(source: PathLike) -> Path:
@@ -46,14 +52,14 @@ def container_of(path: Path) -> Container:
     """What a file is by its first bytes, whatever its name says."""
     with path.open("rb") as file:
         start = file.read(8)
-    kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
+    kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)
     if kind == "zip":
         with _damage_explained(path), zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
             limits.check_unpacked(path.name, path.stat().st_size, unpacked, limits.MAX_TABLE_BYTES)
             if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
                 return "spreadsheet"
-    return kind
+    return kind or "text"
 
 
 def encoding_of(data: bytes) -> str:

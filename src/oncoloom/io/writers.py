@@ -1,15 +1,19 @@
 """Result tables as TSV that is safe to open in a spreadsheet."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+from isal import igzip
 from pyarrow import compute as pc
 
 from oncoloom.io.tables import TEXT
 from oncoloom.runtime.atomic import written_whole
 
-_ROWS_AT_ONCE = 100_000
+_CELLS_AT_ONCE = 4_000_000
 _FORMULA = r"^(\s*[=@]|\s*[-+].|[\t\r])"
 _SIGNED_NUMBER = r"^[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
@@ -24,16 +28,27 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
         frame = frame.reset_index(drop=set(frame.index.names) <= set(frame.columns))
     delimiter = "," if ".csv" in map(str.lower, path.suffixes[-2:]) else "\t"
     names = _safe(pa.array(map(str, frame.columns), pa.large_string()), delimiter).to_pylist()
-    compression = "gzip" if path.suffix == ".gz" else None
-    with written_whole(path) as partial, pa.output_stream(partial, compression) as file:
+    step = 1 + _CELLS_AT_ONCE // max(len(names), 1)
+    with written_whole(path) as partial, _opened(partial) as file:
         file.write(f"{delimiter.join(names)}\n".encode())
-        for start in range(0, len(frame) if names else 0, _ROWS_AT_ONCE):
-            rows = frame.iloc[start : start + _ROWS_AT_ONCE]
+        for start in range(0, len(frame) if names else 0, step):
+            rows = frame.iloc[start : start + step]
             cells = [_cells(column, delimiter) for _, column in rows.items()]
             lines = pc.binary_join_element_wise(
                 *cells, pa.scalar(delimiter, pa.large_string()), null_handling="replace"
             )
             file.write(("\n".join(lines.to_pylist()) + "\n").encode())
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BufferedIOBase]:
+    with path.open("wb") as file:
+        if path.suffix != ".gz":
+            yield file
+            return
+        # Without a name and a time in its header, the same table gives the same bytes.
+        with igzip.IGzipFile("", "wb", fileobj=file, mtime=0) as packed:  # type: ignore[no-untyped-call]
+            yield packed
 
 
 def _cells(column: "pd.Series[object]", delimiter: str) -> pa.Array:
