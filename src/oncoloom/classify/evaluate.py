@@ -102,7 +102,7 @@ def evaluate(
     predictors = {FINAL: whole.predictor()}
     predictors |= {t.fit.member.name: whole.predictor(t) for t in whole.tested if t.fit in best}
 
-    final_genes = max(_gene_count(tested.fit.candidate, whole) for tested in whole.final)
+    final_genes = max(whole.gene_count(tested.fit) for tested in whole.final)
     frames = [f for r in folds for f in _round_rows(cohort, r, whole, validation, final_genes)]
     if seeds := [seed for seed in validation.repeats if seed != validation.seed]:
         leaders = {fit.candidate.learner.uses_networks: fit.candidate for fit in reversed(best)}
@@ -120,10 +120,6 @@ def _distinct(candidates: Sequence[Candidate], cohort: LabelledCohort) -> list[C
     return list(capped.values())
 
 
-def _gene_count(candidate: Candidate, whole: RoundResult) -> int:
-    return min(candidate.genes, len(whole.normaliser.genes))
-
-
 def _round_rows(
     cohort: LabelledCohort,
     result: RoundResult,
@@ -137,7 +133,7 @@ def _round_rows(
         probability = np.mean([tested.probability for tested in result.final], axis=0)
         yield place.rows(test, FINAL, final_genes, probability, result.final_threshold)
     for tested in result.tested:
-        fit, genes = tested.fit, _gene_count(tested.fit.candidate, whole)
+        fit, genes = tested.fit, whole.gene_count(tested.fit)
         yield place.rows(test, fit.member.name, genes, tested.probability, fit.threshold)
 
 
@@ -150,7 +146,7 @@ def _external_rows(
     inputs = whole.normaliser.apply(external)
     for fit in (tested.fit for tested in whole.tested):
         if set(fit.member.model.covariates) <= set(external.samples):
-            genes, probability = _gene_count(fit.candidate, whole), fit.member.probability(inputs)
+            genes, probability = whole.gene_count(fit), fit.member.probability(inputs)
             yield place.rows(external, fit.member.name, genes, probability, fit.threshold)
 
 

@@ -13,6 +13,9 @@ from oncoloom.classify.predictor import Member
 from oncoloom.classify.protocol import Learner, Model, Parameters, TrainingSet, unwatched
 from oncoloom.classify.settings import Candidate
 
+# When the classes separate, every loss and its standard error shrink to rounding.
+_NEGLIGIBLE_LOSS = 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -99,7 +102,7 @@ def _tune(learner: Learner, part: TrainingPart, folds: list[InnerFold]) -> Param
 
 
 def best_of_each_learner(fits: Sequence[Fit]) -> list[Fit]:
-    """For each learner that is no baseline, its number of genes of lowest inner loss; best first."""
+    """Each learner, baselines aside, at its number of genes of lowest inner loss; best first."""
     best: dict[str, Fit] = {}
     for fit in sorted(fits, key=lambda fit: float(fit.inner_losses.mean())):
         if not fit.candidate.baseline:
@@ -110,12 +113,12 @@ def best_of_each_learner(fits: Sequence[Fit]) -> list[Fit]:
 def choose_final(fits: Sequence[Fit], label: Bools) -> tuple[list[Fit], float]:
     """The fits to average, and their threshold.
 
-    Takes every learner within one standard error of the lowest inner log loss: the data cannot
-    tell those apart, and their average is steadier than whichever happened to win.
+    Takes every learner within one standard error, or 0.01, of the lowest inner log loss: the data
+    cannot tell those apart, and their average is steadier than whichever happened to win.
     """
     ranked = best_of_each_learner(fits)
     best = ranked[0].inner_losses
-    limit = best.mean() + best.std(ddof=1) / np.sqrt(len(best))
+    limit = best.mean() + max(best.std(ddof=1) / np.sqrt(len(best)), _NEGLIGIBLE_LOSS)
     chosen = [fit for fit in ranked if fit.inner_losses.mean() <= limit]
     probability = np.mean([fit.inner_probability for fit in chosen], axis=0)
     return chosen, learn_threshold(probability, label)

@@ -14,7 +14,7 @@ from oncoloom.classify.features import Features
 from oncoloom.classify.protocol import Parameters, TrainingSet, Watch
 from oncoloom.classify.tree_model import Nodes, TreeModel
 
-# A tree of a large cohort sees this many samples: beyond it, time grows and the forest gains little.
+# With more samples in each tree than this, time grows and the forest gains little.
 _MOST_SAMPLES_PER_TREE = 1000
 
 
@@ -52,7 +52,7 @@ class Forest(TreeLearner):
     def fit(
         self, training: TrainingSet, parameters: Parameters, seed: int, watch: Watch
     ) -> TreeModel:
-        """Grow the trees directly: the library's forest spends longer on checks than on small trees.
+        """Grow the trees directly, as the library's forest spends longer on checks than on them.
 
         Squared error on a 0/1 label is half the Gini impurity, so the splits are the same.
         """

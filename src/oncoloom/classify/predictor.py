@@ -78,29 +78,31 @@ class Predictor:
                 "Give a sample table that has them (--samples); gaps in them are allowed."
             )
         genes, columns = self.normaliser.genes, self.columns
-        measured = cohort.expression.notna().reindex(columns=genes, fill_value=False).to_numpy()
-        self._check_coverage(cohort, measured.mean(axis=1), genes, "is normalised on")
-        if len(columns):
-            self._check_coverage(cohort, measured[:, columns].mean(axis=1), genes[columns], "reads")
+        least = LEAST_SHARE_OF_PANEL if self.normaliser.method == "centre" else LEAST_SHARE_OF_GENES
+        check_coverage(cohort, genes, least)
+        genes_missing = check_coverage(cohort, genes[columns], least)
         inputs = self.normaliser.apply(cohort)
         probability = self.probability(inputs)
         table = {
             "sample": cohort.expression.index,
             "probability": probability,
             "predicted": np.array(self.classes)[(probability >= self.threshold) * 1],
-            "genes_missing": (~measured[:, columns]).sum(axis=1),
+            "genes_missing": genes_missing,
             "unlike_training": self.normaliser.distances(inputs) > self.normaliser.reach,
         }
         missing = genes[columns].difference(cohort.expression.columns)
         return Prediction(pd.DataFrame(table), tuple(missing))
 
-    def _check_coverage(self, cohort: Cohort, share: Floats, genes: pd.Index, verb: str) -> None:
-        least = LEAST_SHARE_OF_PANEL if self.normaliser.method == "centre" else LEAST_SHARE_OF_GENES
-        if share.min() < least:
-            raise InputError(
-                f"{cohort.name}: sample {cohort.expression.index[share.argmin()]!r} has values for "
-                f"{share.min():.0%} of the {len(genes):,} genes that the predictor {verb}, and "
-                f"needs {least:.0%}. The predictor has {quote_some(genes)}; the file has "
-                f"{quote_some(cohort.expression.columns)}. Give the whole transcriptome with human "
-                "gene ids or, for a file of the panel's genes only, use the model `panel`."
-            )
+
+def check_coverage(cohort: Cohort, genes: pd.Index, least: float = LEAST_SHARE_OF_GENES) -> Ints:
+    """How many of the genes each sample lacks. Raises `InputError` where that is too many."""
+    measured = cohort.expression.notna().loc[:, cohort.expression.columns.isin(genes)].sum(axis=1)
+    if measured.min() < least * len(genes):
+        raise InputError(
+            f"{cohort.name}: sample {measured.idxmin()!r} has values for {measured.min():,} of the "
+            f"{len(genes):,} genes that the predictor needs, and {least:.0%} is the least. It has "
+            f"{quote_some(genes)}; the file {quote_some(cohort.expression.columns)}. Give the "
+            "whole transcriptome with human gene ids or, for the panel's genes alone, use the "
+            "model `panel`."
+        )
+    return np.asarray(len(genes) - measured)

@@ -64,6 +64,11 @@ class LabelledCohort(Cohort):
     patient: pd.Series
     classes: tuple[str, str]
 
+    @property
+    def class_names(self) -> pd.Series:
+        """Each sample's class, by name."""
+        return self.label.map({False: self.classes[0], True: self.classes[1]})
+
     def subset(self, rows: Ints) -> Self:
         """The samples at these positions."""
         part = super().subset(rows)

@@ -48,7 +48,7 @@ class Discovery:
         ranks: Genes x rankings, from the fold-averaged scores.
         curves: The AUROC of each ranking, their consensus and the panel, at each size.
         stable: Whether signatures learned without the test samples beat chance on them.
-        selected_share: For each gene, the share of training parts whose own signature holds it.
+        by_fold: ``fold`` and ``gene``: the signature that each training part found alone.
         single_gene: Samples x genes: held-out scores of one-gene forests, with ``folds`` beside it.
         panel_predictions: Rows for the predictions table, the size chosen anew in each fold.
     """
@@ -58,7 +58,7 @@ class Discovery:
     ranks: pd.DataFrame
     curves: pd.DataFrame
     stable: bool
-    selected_share: pd.Series
+    by_fold: pd.DataFrame
     single_gene: pd.DataFrame
     folds: pd.Series
     panel: Predictor
@@ -95,7 +95,10 @@ def discover_signature(
     size = choose_size(curve, lengths)
     signature = by_size[size]
     beats_chance = curve.loc[curve["n_genes"] == size, "ci_low"].item() > 0.5
-    selected = pd.Series([gene for o in outcomes for gene in o.signatures[size].genes])
+    by_fold = pd.concat(
+        pd.DataFrame({"fold": round_.fold, "gene": outcome.signatures[size].genes})
+        for round_, outcome in zip(rounds, outcomes, strict=True)
+    )
 
     top = ranks.index[(ranks <= SINGLE_GENES_PER_RANKING).any(axis=1)]
     shared = (cohort, settings, signature.genes.union(top))
@@ -113,7 +116,7 @@ def discover_signature(
         ranks=ranks,
         curves=curves,
         stable=beats_chance and not signature.fallback,
-        selected_share=selected.value_counts() / len(outcomes),
+        by_fold=by_fold,
         single_gene=pd.concat(single),
         folds=pd.concat(pd.Series(fold, frame.index) for fold, frame in enumerate(single)),
         panel=panels.by_size[panels.size],

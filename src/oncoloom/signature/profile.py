@@ -34,6 +34,7 @@ def signature_table(
     """One row for each gene, in order of consensus rank."""
     genes = discovery.signature.genes
     difference = differential["difference"].reindex(genes)
+    selected = discovery.by_fold["gene"].value_counts().reindex(genes, fill_value=0)
     columns = {
         "rank": pd.Series(np.arange(len(genes)) + 1, genes),
         "cytoband": cytobands(genes),
@@ -41,7 +42,7 @@ def signature_table(
         "difference": difference,
         "fold_change": np.exp2(difference) if cohort.unit != "scaled" else np.nan,
         "fdr": differential["fdr"],
-        "selected_in_folds": discovery.selected_share.reindex(genes, fill_value=0.0),
+        "selected_in_folds": selected / discovery.folds.nunique(),
         **{f"{method}_rank": discovery.ranks[method] for method in discovery.ranks},
         "auroc_cv_optimistic": single_gene_auroc(discovery, cohort.label),
         **{f"auroc_{e.name}": _external_auroc(e, np.sign(difference)) for e in externals},

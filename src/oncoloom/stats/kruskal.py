@@ -12,16 +12,17 @@ _GENES_PER_BLOCK = 512
 def kruskal_wallis(values: Floats, label: Bools, subsets: Bools | None = None) -> Floats:
     """The tie-corrected H of each column of ``values`` (samples x genes); 0 where it is constant.
 
-    ``subsets`` (subsets x samples) tests several sets of samples for the price of one sort, and
-    gives subsets x genes. A subset's result depends on its own samples only.
+    Several rows of ``label``, or of ``subsets`` (which samples take part), are tested for the
+    price of one sort, and give tests x genes. A test depends on its own samples only.
     """
-    masks = np.ones((1, len(label)), bool) if subsets is None else subsets
+    given = np.broadcast_arrays(label, True if subsets is None else subsets)
+    labels, masks = (np.array(array, ndmin=2, order="C") for array in given)
     statistics = np.empty((len(masks), values.shape[1]))
     for start in range(0, values.shape[1], _GENES_PER_BLOCK):
         part = slice(start, start + _GENES_PER_BLOCK)
         genes = np.ascontiguousarray(values[:, part].T, dtype=np.float32)
-        statistics[:, part] = _statistics(genes, np.argsort(genes), label.copy(), masks.copy())
-    return statistics[0] if subsets is None else statistics
+        statistics[:, part] = _statistics(genes, np.argsort(genes), labels, masks)
+    return statistics[0] if given[0].ndim == 1 else statistics
 
 
 def kruskal_p(statistics: Floats) -> Floats:
@@ -30,12 +31,12 @@ def kruskal_p(statistics: Floats) -> Floats:
 
 
 @compiled()
-def _statistics(genes: Floats, order: Ints, label: Bools, masks: Bools) -> Floats:
+def _statistics(genes: Floats, order: Ints, labels: Bools, masks: Bools) -> Floats:
     count = genes.shape[1]
     result = np.zeros((len(masks), len(genes)))
     for subset in range(len(masks)):
         member = masks[subset].astype(np.float64)
-        positive = member * label
+        positive = member * labels[subset]
         n, n_positive = member.sum(), positive.sum()
         for gene in range(len(genes)):
             values, rows = genes[gene], order[gene]

@@ -1,9 +1,19 @@
 """The building blocks of the study file's sections."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+)
+
+from oncoloom.errors import InputError, suggest
 
 Item = TypeVar("Item")
 
@@ -27,3 +37,41 @@ def _as_list(value: Any) -> Any:
 
 InputPath: TypeAlias = Annotated[Path, AfterValidator(_beside_study_file)]
 OneOrMore: TypeAlias = Annotated[tuple[Item, ...], BeforeValidator(_as_list)]
+
+Section = TypeVar("Section", bound=Keys)
+
+
+def check_keys(
+    section: type[Section], given: Mapping[str, Any], where: str, folder: Path = Path()
+) -> Section:
+    """Check some keys, with paths relative to ``folder``. A fault is an `InputError`."""
+    try:
+        return section.model_validate(given, context={"folder": folder})
+    except ValidationError as error:
+        # A misspelt key also counts as a missing one, and the misspelling is the cause.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    path = [str(step) for step in fault["loc"] if str(step).isidentifier()]
+    key, message = ".".join(path), fault["msg"].removeprefix("Value error, ").rstrip(".")
+    if fault["type"] == "extra_forbidden":
+        unknown = str(fault["loc"][-1])
+        inside = [step for step in fault["loc"][:-1] if isinstance(step, str)]
+        advice = suggest(unknown, _keys_under(section, inside))
+        raise InputError(f"{where}: {'.'.join([*inside, unknown])} is not a key. {advice}")
+    if fault["type"] == "missing":
+        raise InputError(f"{where}: {key} is missing.")
+    if fault["type"] == "value_error":
+        raise InputError(f"{where}: {key and f'{key}: '}{message}.")
+    raise InputError(f"{where}: {key} is {fault['input']!r:.80}. {message}.")
+
+
+def _keys_under(section: type[Keys], path: list[str]) -> list[str]:
+    for step in path:
+        section = next(_sections_in(section.model_fields[step].annotation))
+    return [field.alias or name for name, field in section.model_fields.items()]
+
+
+def _sections_in(annotation: Any) -> Iterator[type[Keys]]:
+    for argument in get_args(annotation):
+        yield from _sections_in(argument)
+    if isinstance(annotation, type) and issubclass(annotation, Keys):
+        yield annotation

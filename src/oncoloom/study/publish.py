@@ -43,7 +43,8 @@ def verdict(records: Sequence[StageRecord]) -> list[dict[str, str]]:
     findings = [finding for record in records for finding in record.findings]
     headlines = [[f for f in record.findings if f["level"] == "headline"] for record in records]
     rest = [f for level in ("warning", "result") for f in findings if f["level"] == level]
-    return next(filter(None, reversed(headlines)), []) + rest
+    ordered = next(filter(None, reversed(headlines)), []) + rest
+    return [f for at, f in enumerate(ordered) if all(f["text"] != g["text"] for g in ordered[:at])]
 
 
 def publish(

@@ -49,6 +49,21 @@ class StageOutput:
     methods: str = ""
     references: Sequence[str] = ()
 
+    def joined(self, other: "StageOutput") -> "StageOutput":
+        """Both outputs as one. Tables of one name are stacked."""
+        shared = self.tables.keys() & other.tables.keys()
+        stacked = {name: pd.concat([self.tables[name], other.tables[name]]) for name in shared}
+        per_gene = [output.per_gene for output in (self, other) if output.per_gene is not None]
+        return StageOutput(
+            {**self.tables, **other.tables, **stacked},
+            [*self.sections, *other.sections],
+            [*self.findings, *other.findings],
+            [*self.files, *other.files],
+            pd.concat(per_gene, axis=1) if per_gene else None,
+            f"{self.methods} {other.methods}".strip(),
+            [*self.references, *other.references],
+        )
+
 
 # A stage's `plan` function reads and checks its inputs, then returns the long work as one of these.
 Work: TypeAlias = Callable[[StageContext], StageOutput]

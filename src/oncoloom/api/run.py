@@ -1,0 +1,86 @@
+"""Running a study, and the demo."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from oncoloom.errors import InputError, quote_some
+from oncoloom.io.expression import ExpressionSource
+from oncoloom.io.tables import TableSource
+from oncoloom.io.text import PathLike
+from oncoloom.runtime.terminal import progress_unless
+from oncoloom.runtime.workers import Workers
+from oncoloom.study.folder import check_output_folder, claimed
+from oncoloom.study.plan import plan_study
+from oncoloom.study.results import Results
+from oncoloom.study.runner import run_plan
+from oncoloom.study.simulate import write_demo_study
+from oncoloom.study.study_file import Study, read_study
+
+
+def run(
+    study: PathLike | Mapping[str, Any] | None = None,
+    *,
+    out: PathLike,
+    expression: ExpressionSource | None = None,
+    samples: TableSource | None = None,
+    label: str | None = None,
+    positive: str | Sequence[str] | None = None,
+    negative: str | Sequence[str] | None = None,
+    patient: str | None = None,
+    unit: str | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    quiet: bool = False,
+    force: bool = False,
+) -> Results:
+    """Run a study into the folder ``out``, redoing only the stages that have changed.
+
+    Args:
+        study: A study file, or its keys as a mapping, in which tables may stand for paths.
+            Without one, the arguments from ``expression`` to ``unit`` describe the cohort, and
+            `[classify]` and `[signature]` run with their defaults.
+        seed: Takes the place of the study's own.
+        force: Redo every stage.
+    """
+    cohort = {
+        "expression": expression,
+        "samples": samples,
+        "label": label,
+        "positive": positive,
+        "negative": negative,
+        "patient": patient,
+        "unit": unit,
+    }
+    cohort = {key: value for key, value in cohort.items() if value is not None}
+    if study is not None and cohort:
+        raise InputError(f"With a study file, set {quote_some(cohort)} in its [cohort] section.")
+    if study is None and expression is None:
+        raise InputError("Give a study file, or --expression, --samples, --label and --positive.")
+    keys = read_study(
+        {"cohort": cohort, "classify": {}, "signature": {}} if study is None else study
+    )
+    if seed is not None:
+        keys = keys.model_copy(update={"seed": seed})
+    return _run(keys, "run", Path(out), Workers(jobs, scheduler, progress_unless(quiet)), force)
+
+
+def demo(
+    out: PathLike = "oncoloom-demo",
+    *,
+    seed: int = 0,
+    jobs: int | None = None,
+    quiet: bool = False,
+    force: bool = False,
+) -> Results:
+    """Simulate a cohort with planted signal in ``out/inputs``, and run every stage on it."""
+    with claimed(Path(out), "demo") as folder:
+        study = write_demo_study(folder.path / "inputs", seed)
+    workers = Workers(jobs, progress=progress_unless(quiet))
+    return _run(read_study(study), "demo", Path(out), workers, force)
+
+
+def _run(study: Study, command: str, out: Path, workers: Workers, force: bool) -> Results:
+    check_output_folder(out, command)
+    return run_plan(plan_study(study, command, workers.jobs), out, workers, force=force)

@@ -1,0 +1,111 @@
+"""Samples that are copies of one another, or that look failed or mislabelled."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array, csgraph
+
+from oncoloom.arrays import Floats
+from oncoloom.classify.normaliser import Normaliser
+from oncoloom.cohort.cohort import Cohort, LabelledCohort
+
+_PROFILE_GENES = 1000
+# With fewer genes, distinct samples can be close by chance.
+_FEWEST_GENES = 40
+_NEIGHBOUR = 5
+# Squared distance, as a share of that to the fifth neighbour. Distinct samples stay near one.
+_NEAR_COPY = 0.15
+_SAMPLES_PER_BLOCK = 1000
+_FAILED_AGREEMENT = 0.6
+_CONFIDENT = 0.9
+
+
+def near_copies(first: Cohort, second: Cohort | None = None) -> pd.DataFrame:
+    """``sample`` and ``twin``: near-identical pairs within one cohort, or across two.
+
+    Compares within-sample ranks, and uses no labels. Two cohorts are compared as they are, and
+    again with each centred on its own mean, which finds the same samples in another unit.
+    """
+    cohorts = [first] if second is None else [first, second]
+    genes = first.expression.columns.intersection(cohorts[-1].expression.columns)
+    level = first.expression.iloc[:200][genes].mean()
+    # Spread evenly over the better-measured half, where ranks are not mostly ties.
+    measured = level.sort_index().nlargest(max(len(genes) // 2, _PROFILE_GENES)).index
+    genes = measured[:: max(1, len(measured) // _PROFILE_GENES)]
+    if len(genes) < _FEWEST_GENES:
+        return pd.DataFrame(columns=["sample", "twin"])
+    ranks = [_ranks(cohort, genes) for cohort in cohorts]
+    pairs = _close_pairs(np.vstack(ranks))
+    if second is not None:
+        pairs |= _close_pairs(np.vstack([block - block.mean(axis=0) for block in ranks]))
+        pairs = {(a, b) for a, b in pairs if a < len(ranks[0]) <= b}
+    ids = [sample for cohort in cohorts for sample in cohort.expression.index]
+    return pd.DataFrame([(ids[a], ids[b]) for a, b in sorted(pairs)], columns=["sample", "twin"])
+
+
+def _ranks(cohort: Cohort, genes: pd.Index) -> Floats:
+    return Normaliser.fit("rank", genes, cohort)[1].expression(np.arange(len(genes)))
+
+
+def _close_pairs(profiles: Floats) -> set[tuple[int, int]]:
+    profiles = profiles - profiles.mean(axis=0)
+    lengths = np.einsum("ij,ij->i", profiles, profiles)
+    neighbour = min(_NEIGHBOUR, len(profiles) - 1)
+    found, reach = [], np.empty(len(profiles))
+    for start in range(0, len(profiles), _SAMPLES_PER_BLOCK):
+        part = slice(start, start + _SAMPLES_PER_BLOCK)
+        squared = lengths[part, None] + lengths - 2 * profiles[part] @ profiles.T
+        # The floor catches a sample with so many copies that its fifth neighbour is one too.
+        usual = np.partition(squared, neighbour)[:, neighbour]
+        reach[part] = np.maximum(_NEAR_COPY * usual, 1e-3 * np.median(lengths))
+        rows, columns = np.nonzero(squared <= reach[part, None])
+        found += list(zip(rows + start, columns, squared[rows, columns], strict=True))
+    return {(int(a), int(b)) for a, b, distance in found if a < b and distance <= reach[b]}
+
+
+def join_patients(patient: pd.Series, pairs: pd.DataFrame) -> pd.Series:
+    """Treat the patients of each pair of samples as one, so that no split can part them."""
+    codes, names = pd.factorize(patient, sort=True)
+    ends = tuple(codes[patient.index.get_indexer(pairs[side])] for side in ("sample", "twin"))
+    links = coo_array((np.ones(len(pairs)), ends), shape=(len(names), len(names)))
+    family = csgraph.connected_components(links, directed=False)[1]
+    return patient.groupby(family[codes]).transform("min")
+
+
+def failed_samples(cohort: LabelledCohort) -> pd.DataFrame:
+    """``sample`` and ``reason`` for samples whose profile barely follows their class's mean.
+
+    Judged only where the class has a common profile at all, which values z-scored by gene lack.
+    """
+    genes = cohort.expression.columns[:: max(1, cohort.expression.shape[1] // 5000)]
+    ranks = _ranks(cohort, genes) - 0.5
+    ranks /= np.linalg.norm(ranks, axis=1, keepdims=True).clip(1e-9)
+    rows = []
+    for side in (False, True):
+        member = (cohort.label == side).to_numpy()
+        mean = ranks[member].mean(axis=0)
+        agreement = ranks[member] @ mean / max(float(np.linalg.norm(mean)), 1e-9)
+        usual = np.median(agreement)
+        spread = 1.4826 * np.median(np.abs(agreement - usual))
+        if usual > _FAILED_AGREEMENT:
+            low = agreement < usual - max(6 * spread, 0.15)
+            rows += [
+                (sample, f"rank correlation {r:.2f} with its class, where {usual:.2f} is usual")
+                for sample, r in zip(cohort.label.index[member][low], agreement[low], strict=True)
+            ]
+    return pd.DataFrame(rows, columns=["sample", "reason"])
+
+
+def mislabelled_samples(predictions: pd.DataFrame, classes: tuple[str, str]) -> pd.DataFrame:
+    """``sample`` and ``reason`` where a model that never saw the sample is sure of the other class.
+
+    A calibrated model is sometimes sure and wrong by chance, but only one that separates the
+    classes well says anything of a single sample, so a weak model names none.
+    """
+    probability = predictions["probability"]
+    other = probability.where(~predictions["label"], 1 - probability)
+    doubted = predictions[(other >= _CONFIDENT) & (other.median() < 1 - _CONFIDENT)]
+    reasons = [
+        f"labelled {classes[label]}, but {classes[not label]} with probability {chance:.3f}"
+        for label, chance in zip(doubted["label"], other[doubted.index], strict=True)
+    ]
+    return pd.DataFrame({"sample": doubted["sample"].to_numpy(), "reason": reasons})

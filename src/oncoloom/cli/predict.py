@@ -1,0 +1,83 @@
+"""`oncoloom predict` and `validate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+import oncoloom
+from oncoloom.cli import options
+
+RunFolder = Annotated[Path, Argument(metavar="RUN_DIR", help="A run folder, or a model's folder.")]
+ModelName = Annotated[str, Option(help="final, panel, or one of the study's models.")]
+
+
+def predict(
+    run: RunFolder,
+    expression: Annotated[Path, Argument(help="One or more new samples.")],
+    out: Annotated[Path, Option(help="The table to write.")],
+    model: ModelName = "final",
+    samples: Annotated[Path | None, Option(help="A sample table with the covariates.")] = None,
+    node_feature: options.NodeFeatures = None,
+    unit: options.UnitName = None,
+    layer: options.Layer = None,
+    annotation: options.Annotation = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Score new samples with a saved predictor."""
+    table = oncoloom.predict(
+        run,
+        expression,
+        out=out,
+        model=model,
+        samples=samples,
+        node_features=options.named_files(node_feature),
+        unit=unit,
+        layer=layer,
+        annotation=annotation,
+        quiet=quiet,
+    )
+    if not quiet:
+        counts = ", ".join(f"{n:,} {name}" for name, n in table["predicted"].value_counts().items())
+        echo(f"Wrote {out}: {counts}. For research only, not for diagnosis.")
+
+
+def validate(
+    run: RunFolder,
+    expression: Annotated[Path, Option(help="The new cohort's expression.")],
+    out: options.OutFolder,
+    samples: options.Samples = None,
+    model: ModelName = "final",
+    label: options.Label = None,
+    positive: options.Positive = None,
+    negative: options.Negative = None,
+    patient: options.Patient = None,
+    node_feature: options.NodeFeatures = None,
+    unit: options.UnitName = None,
+    layer: options.Layer = None,
+    annotation: options.Annotation = None,
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+    force: options.Force = False,
+) -> None:
+    """Evaluate a saved predictor on a new labelled cohort."""
+    results = oncoloom.validate(
+        run,
+        expression=expression,
+        out=out,
+        samples=samples,
+        model=model,
+        label=label,
+        positive=positive or (),
+        negative=negative or (),
+        patient=patient,
+        node_features=options.named_files(node_feature),
+        unit=unit,
+        layer=layer,
+        annotation=annotation,
+        jobs=jobs,
+        quiet=quiet,
+        force=force,
+    )
+    if not quiet:
+        echo(results)

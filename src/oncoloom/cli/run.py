@@ -1,0 +1,67 @@
+"""`oncoloom run`, `demo` and `init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+import oncoloom
+from oncoloom.cli import options
+
+
+def run(
+    out: options.OutFolder,
+    study: Annotated[Path | None, Argument(help="A study file. Without one, the defaults.")] = None,
+    expression: Annotated[Path | None, Option(help="An expression file or folder.")] = None,
+    samples: options.Samples = None,
+    label: options.Label = None,
+    positive: options.Positive = None,
+    negative: options.Negative = None,
+    patient: options.Patient = None,
+    unit: options.UnitName = None,
+    seed: Annotated[
+        int | None, Option(min=0, max=2**31 - 1, help="Takes the place of the study's seed.")
+    ] = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    quiet: options.Quiet = False,
+    force: options.Force = False,
+) -> None:
+    """Run a study: validated classifiers, a signature, its evidence and a report."""
+    results = oncoloom.run(
+        study,
+        out=out,
+        expression=expression,
+        samples=samples,
+        label=label,
+        positive=positive or None,
+        negative=negative or None,
+        patient=patient,
+        unit=unit,
+        seed=seed,
+        jobs=jobs,
+        scheduler=scheduler,
+        quiet=quiet,
+        force=force,
+    )
+    if not quiet:
+        echo(results)
+
+
+def demo(
+    out: options.OutFolder = Path("oncoloom-demo"),
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+    force: options.Force = False,
+) -> None:
+    """Run every stage on a simulated cohort."""
+    results = oncoloom.demo(out, seed=seed, jobs=jobs, quiet=quiet, force=force)
+    if not quiet:
+        echo(results)
+
+
+def init(path: Annotated[Path, Argument(help="The file to write.")] = Path("study.toml")) -> None:
+    """Write a commented study file to fill in."""
+    written = oncoloom.init(path)
+    echo(f"Wrote {written}. Fill it in, then: oncoloom run {written} --out results")

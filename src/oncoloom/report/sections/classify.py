@@ -1,0 +1,79 @@
+"""The classifiers' section, and the sentences that it gives the verdict."""
+
+import pandas as pd
+
+from oncoloom.classify.evaluate import FINAL, TRAINING, Evaluation
+from oncoloom.classify.fitting import best_of_each_learner
+from oncoloom.report.blocks import Block, Finding, Section
+from oncoloom.report.sections import performance
+from oncoloom.report.wording import counted, listed
+
+ANCHOR = "classifiers"
+
+
+def classify_findings(metrics: pd.DataFrame, classes: tuple[str, str]) -> list[Finding]:
+    """The result of ``final`` within the cohort, as the headline, and in each external cohort."""
+    findings = []
+    for cohort, rows in metrics[metrics["model"] == FINAL].groupby("cohort", sort=False):
+        area, summary = performance.metric_of(rows, "auroc"), performance.summary_sentence(rows)
+        samples = counted(area["n"], "sample")
+        if cohort == TRAINING:
+            does = "tells" if area["ci_low"] > 0.5 else "is no better than chance at telling"
+            text = (
+                f"The final predictor {does} {classes[1]} from {classes[0]}: {summary} in "
+                f"{performance.cohort_title(rows)} on {samples}."
+            )
+            findings.append(Finding(text, ANCHOR, "headline"))
+        else:
+            failed = not area["ci_low"] > 0.5
+            verb = "does not beat chance" if failed else "holds up"
+            text = f"In the external cohort {cohort} ({samples}) the predictor {verb}: {summary}."
+            findings.append(Finding(text, ANCHOR, "warning" if failed else "result"))
+    return findings
+
+
+def classify_section(
+    evaluation: Evaluation, predictions: pd.DataFrame, metrics: pd.DataFrame, curves: pd.DataFrame
+) -> Section:
+    """Tables and figures for the main seed, then the results across seeds."""
+    final, seed = evaluation.predictors[FINAL], evaluation.whole.round.seed
+    main, rows = metrics[metrics["seed"] == seed], predictions[predictions["seed"] == seed]
+    names = [member.name for member in final.members]
+    blocks: list[Block] = [
+        f"The predictor to use, final, is {'the average of ' if len(names) > 1 else ''}"
+        f"{listed(names, 12)}, with a threshold of {final.threshold:.3f}. The training cohort "
+        "alone chose it. Each training part repeated that choice before it was tested, so final's "
+        "figure allows for it; the best single row of the tables below does not.",
+        performance.every_metric_table(main, FINAL),
+        performance.auroc_plot(main),
+        *(
+            performance.models_table(own, rows[rows["cohort"] == cohort])
+            for cohort, own in main.groupby("cohort", sort=False)
+        ),
+    ]
+    learners = main[(main["cohort"] == TRAINING) & ~main["model"].str.match(f"{FINAL}|baseline:")]
+    if learners.groupby("model")["n_genes"].nunique().max() > 1:
+        blocks.append(performance.size_plot(learners))
+    matrices = [own for _, own in rows[rows["model"] == FINAL].groupby("cohort", sort=False)]
+    blocks += [
+        performance.curves_plot(curves, FINAL),
+        performance.confusion_plot(matrices + _leaders(evaluation, rows), final.classes),
+    ]
+    areas = metrics[(metrics["metric"] == "auroc") & (metrics["cohort"] == TRAINING)]
+    repeated = areas[areas.groupby(["model", "n_genes"])["seed"].transform("nunique") > 1]
+    if len(repeated):
+        blocks.append(performance.seeds_plot(repeated))
+    return Section(ANCHOR, "Classifiers", blocks)
+
+
+def _leaders(evaluation: Evaluation, rows: pd.DataFrame) -> list[pd.DataFrame]:
+    """The predictions of the best expression model and of each graph model."""
+    best = best_of_each_learner([tested.fit for tested in evaluation.whole.tested])
+    graphs = [fit for fit in best if fit.candidate.learner.uses_networks]
+    own = rows[rows["cohort"] == TRAINING]
+    return [
+        own[
+            (own["model"] == fit.member.name) & (own["n_genes"] == evaluation.whole.gene_count(fit))
+        ]
+        for fit in [fit for fit in best if fit not in graphs][:1] + graphs
+    ]

@@ -1,0 +1,194 @@
+"""From a study to its stages, in order. Every input is read and checked here, before long work."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from oncoloom.audit.association import groups_of
+from oncoloom.audit.confounders import BASELINE, COVARIATE_BASELINE
+from oncoloom.classify.linear import ColumnsOnly
+from oncoloom.classify.settings import Candidate
+from oncoloom.cohort.cohort import LabelledCohort
+from oncoloom.cohort.labels import patients_of
+from oncoloom.cohort.merge import SOURCE
+from oncoloom.cohort.names import folded
+from oncoloom.errors import InputError, quote_some
+from oncoloom.io.tables import find_column
+from oncoloom.study import overlap
+from oncoloom.study.assays import read_assays
+from oncoloom.study.cohorts import load_cohort, with_columns
+from oncoloom.study.fingerprint import fingerprint
+from oncoloom.study.models import GRAPH_MODELS, KERNEL, expression_learners
+from oncoloom.study.runner import Plan, Stage
+from oncoloom.study.stages import (
+    audit,
+    classify,
+    data,
+    enrichment,
+    graphs,
+    mutations,
+    networks,
+    ppi,
+    signature,
+    survival,
+)
+from oncoloom.study.study_file import ExternalKeys, Study
+
+_PCA_SIZES = (100, 1000)
+
+
+@dataclass(frozen=True, eq=False)
+class _Cohorts:
+    """The study's cohorts, with the fingerprints that stand for them in each stage's own."""
+
+    training: LabelledCohort
+    externals: list[LabelledCohort]
+    confounders: tuple[str, ...]
+    copies: pd.DataFrame
+    training_key: str
+    externals_key: str
+
+
+def plan_study(study: Study, command: str, jobs: int | None) -> Plan:
+    """Read the study's files and plan its stages."""
+    cohorts = _load(study, jobs)
+    stages = [*_describe(study, cohorts)]
+    if study.classify:
+        stages += _classify(study, study.classify, cohorts)
+    stages += _evidence(study, cohorts)
+    if study.networks:
+        work = networks.plan(study.networks, cohorts.training)
+        stages.append(Stage("networks", work, [cohorts.training_key, study.networks]))
+    if study.classify:
+        stages += _after_models(study, study.classify, cohorts)
+    return Plan(command, study.title, stages, study, study.seed, study.notice)
+
+
+def _load(study: Study, jobs: int | None) -> _Cohorts:
+    keys, adjust = study.cohort, study.signature.adjust if study.signature else ()
+    confounders = tuple(dict.fromkeys([*keys.confounders, *[SOURCE] * (len(keys.source) > 1)]))
+    columns = list(dict.fromkeys([*keys.covariates, *confounders, *adjust]))
+    if keys.label and folded(keys.label) in map(folded, columns):
+        raise InputError(f"{keys.label!r} is the label, so it cannot be a covariate or confounder.")
+    training = with_columns(load_cohort(keys, jobs=jobs), columns)
+    # A confounder's baseline sees groups, as the rest of the audit does: batch 3 is no quantity.
+    grouped = [name for name in confounders if name not in (*keys.covariates, *adjust)]
+    samples = training.samples.assign(**{n: groups_of(training.samples[n]) for n in grouped})
+    assays = read_assays(study.graph.node_features if study.graph else {}, training)
+    training, copies = overlap.with_copies_together(
+        replace(training, samples=samples, assays=assays)
+    )
+    externals = [_load_external(external, study, training, jobs) for external in study.external]
+    return _Cohorts(
+        training, externals, confounders, copies, fingerprint(training), fingerprint(externals)
+    )
+
+
+def _load_external(
+    keys: ExternalKeys, study: Study, training: LabelledCohort, jobs: int | None
+) -> LabelledCohort:
+    own = study.cohort
+    inherited: dict[str, object] = {"label": keys.label or own.label}
+    if not keys.positive:
+        inherited |= {"positive": own.positive, "negative": keys.negative or own.negative}
+    external = load_cohort(keys.model_copy(update=inherited), keys.name, jobs)
+    column = (
+        own.patient
+        and not keys.patient
+        and find_column(external.samples, own.patient, required=False)
+    )
+    if column:
+        external = replace(external, patient=patients_of(external.samples, column))
+    if lacking := training.assays.keys() - keys.node_features.keys():
+        raise InputError(
+            f"{keys.name} needs `node_features` for {quote_some(sorted(lacking))} too."
+        )
+    external = replace(external, assays=read_assays(keys.node_features, external))
+    # Only the covariates are kept: a confounder's groups mean nothing in another cohort.
+    external = with_columns(external, own.covariates)
+    external = replace(external, samples=external.samples[list(own.covariates)])
+    return overlap.without_training_patients(external, training, keys.shared_ids)
+
+
+def _describe(study: Study, cohorts: _Cohorts) -> Iterator[Stage]:
+    training, both = cohorts.training, [cohorts.training_key, cohorts.externals_key]
+    yield Stage("cohorts", data.plan_cohorts(training, cohorts.externals), both)
+    if study.classify:
+        adjust = study.signature.adjust if study.signature else ()
+        sizes = study.classify.top_genes or _PCA_SIZES
+        work = data.plan_differences(training, adjust, sizes)
+        yield Stage("differences", work, [cohorts.training_key, adjust, sizes])
+
+
+def _candidates(study: Study, keys: classify.ClassifyKeys, cohorts: _Cohorts) -> list[Candidate]:
+    covariates, learners = study.cohort.covariates, expression_learners()
+    names = list(dict.fromkeys(keys.models))
+    if covariates and "models" not in keys.model_fields_set:
+        names.append(KERNEL)
+    learners |= graphs.graph_learners(
+        [name for name in names if name in GRAPH_MODELS],
+        study.graph or graphs.GraphKeys(),
+        study.networks,
+        cohorts.training,
+        keys.top_genes,
+    )
+    candidates = [candidate for name in names for candidate in keys.candidates(learners[name])]
+    columns = {BASELINE + name: (name,) for name in cohorts.confounders}
+    columns |= {COVARIATE_BASELINE: covariates} if covariates else {}
+    baselines = [Candidate(ColumnsOnly(name=name, columns=own), 0) for name, own in columns.items()]
+    if study.audit and "gatv2" in names:
+        baselines += [
+            c for other in graphs.ablations(learners["gatv2"]) for c in keys.candidates(other)
+        ]
+    return candidates + [replace(baseline, baseline=True) for baseline in baselines]
+
+
+def _classify(study: Study, keys: classify.ClassifyKeys, cohorts: _Cohorts) -> Iterator[Stage]:
+    training, externals = cohorts.training, cohorts.externals
+    candidates, pooled = _candidates(study, keys, cohorts), overlap.poolable(externals)
+    procedure, validation = keys.procedure(study.cohort.covariates), keys.validation(study.seed)
+    ranks = study.signature is not None
+    work = classify.plan(
+        training, externals, candidates, procedure, validation, pooled=pooled, rank_genes=ranks
+    )
+    names = [candidate.learner.name for candidate in candidates]
+    for_graphs = [study.networks, study.graph] if set(names) & set(GRAPH_MODELS) else []
+    inputs = [cohorts.training_key, cohorts.externals_key, procedure.covariates]
+    yield Stage("classify", work, [inputs, keys, names, ranks, for_graphs])
+    if study.signature:
+        work = signature.plan(
+            study.signature, training, externals, keys.normalisation, validation, pooled
+        )
+        yield Stage("signature", work, study.signature, after=("differences", "classify"))
+
+
+def _evidence(study: Study, cohorts: _Cohorts) -> Iterator[Stage]:
+    cohort, after = cohorts.training, ("differences", "signature")
+    if study.mutations:
+        yield Stage("mutations", mutations.plan(study.mutations, cohort), study.mutations, after)
+    if study.ppi:
+        yield Stage("ppi", ppi.plan(study.ppi, cohort), study.ppi, (*after, "mutations"))
+    if study.enrichment:
+        yield Stage(
+            "enrichment", enrichment.plan(study.enrichment, cohort), study.enrichment, after
+        )
+    if study.survival:
+        sets = study.audit.random_sets if study.audit else 0
+        work = survival.plan(study.survival, cohort, random_sets=sets)
+        yield Stage("survival", work, [study.survival, sets], after)
+
+
+def _after_models(study: Study, keys: classify.ClassifyKeys, cohorts: _Cohorts) -> Iterator[Stage]:
+    if names := [name for name in GRAPH_MODELS if name in keys.models]:
+        yield Stage("graphs", graphs.plan(names, cohorts.training), names, after=("classify",))
+    audited = audit.Audited(
+        cohorts.training,
+        cohorts.confounders,
+        cohorts.copies,
+        keys.procedure(study.cohort.covariates),
+        keys.validation(study.seed),
+        keys.top_genes,
+        has_external=bool(cohorts.externals),
+    )
+    yield Stage("audit", audit.plan(study.audit, audited), study.audit, ("classify", "signature"))

@@ -1,0 +1,123 @@
+"""Simulated cohorts with planted signal, and the demo study that is made of them."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from oncoloom.io.writers import write_table
+from oncoloom.runtime.atomic import written_whole
+
+_REGULATORS, _TARGETS = 4, 15
+
+
+@dataclass(frozen=True, eq=False)
+class Simulated:
+    """Counts (samples x genes), a table of ``label``, ``patient`` and ``site``, and the truth."""
+
+    counts: pd.DataFrame
+    samples: pd.DataFrame
+    planted: pd.Index
+
+
+def simulate_cohort(
+    samples: int = 120,
+    genes: int = 1500,
+    *,
+    planted: int = 30,
+    effect: float = 0.8,
+    site_effect: float = 0.3,
+    site_bias: float = 0.0,
+    seed: int = 0,
+    prefix: str = "S",
+) -> Simulated:
+    """Poisson-lognormal counts of tumours and normals from two sites.
+
+    The genes' own properties are the same for every seed, so two calls give a training and an
+    external cohort.
+
+    Args:
+        planted: How many of the first genes differ between the classes, up and down in turn.
+        effect: Their difference, in standard deviations. Zero gives pure noise.
+        site_effect: The spread over genes of the sites' difference, in the same unit.
+        site_bias: From 0, where site and class are unrelated, to 1, where they coincide.
+    """
+    fixed, rng = np.random.default_rng(genes), np.random.default_rng([seed, 1])
+    tumour = rng.permutation(samples) < samples * 0.55
+    site = np.where(rng.random(samples) < site_bias, tumour, rng.random(samples) < 0.5)
+    level = rng.standard_normal((samples, genes), np.float32) * 0.9
+    # Neighbouring genes form co-expressed modules, which the demo's regulators are given.
+    modules = rng.standard_normal((samples, -(-genes // _TARGETS)), np.float32)
+    level += np.repeat(modules, _TARGETS, axis=1)[:, :genes] * 0.44
+    level[:, :planted] += np.outer(tumour - 0.5, np.resize([effect, -effect], planted))
+    level += np.outer(site - 0.5, fixed.normal(0, site_effect, genes)).astype(np.float32)
+    depth = rng.uniform(0.5, 2, (samples, 1))
+    counts = rng.poisson(np.exp2(level + fixed.normal(8, 1.5, genes)) * depth)
+    ids = pd.Index([f"{prefix}{number:04}" for number in range(1, samples + 1)], name="sample")
+    names = pd.Index([f"SIMG{number:04}" for number in range(1, genes + 1)], name="gene")
+    columns = {
+        "label": np.where(tumour, "tumor", "normal"),
+        "patient": "P" + ids,
+        "site": np.where(site, "north", "south"),
+    }
+    return Simulated(pd.DataFrame(counts, ids, names), pd.DataFrame(columns, ids), names[:planted])
+
+
+def write_demo_study(folder: Path, seed: int) -> Path:
+    """Write simulated input for every stage, and return the study file."""
+    rng = np.random.default_rng([seed, 2])
+    cohort = simulate_cohort(effect=0.9, site_bias=0.4, seed=seed)
+    external = simulate_cohort(60, effect=0.6, seed=seed + 1, prefix="E")
+    genes, tumours = cohort.counts.columns, cohort.samples[cohort.samples["label"] == "tumor"]
+    modules = [genes[start : start + _TARGETS] for start in range(0, len(genes), _TARGETS)]
+    tables = {
+        "counts": cohort.counts.T,
+        "samples": cohort.samples,
+        "external_counts": external.counts.T,
+        "external_samples": external.samples,
+        "mutations": _mutations(tumours.index, genes, rng),
+        "interactions": _interactions(modules, rng),
+        "clinical": _outcomes(np.log2(cohort.counts.loc[tumours.index, genes[0]] + 1), rng),
+        "prior": pd.DataFrame(
+            [(own[0], target, 1) for own in modules[:_REGULATORS] for target in own[1:]],
+            columns=["source", "target", "weight"],
+        ),
+    }
+    sets = [[f"SIMULATED_MODULE_{n}", "", *own] for n, own in enumerate(modules, start=1)]
+    study = (files("oncoloom.study") / "demo.toml").read_text(encoding="utf-8")
+    with written_whole(folder) as partial:
+        for name, table in tables.items():
+            write_table(table, partial / f"{name}.tsv")
+        (partial / "pathways.gmt").write_text("".join("\t".join(row) + "\n" for row in sets))
+        (partial / "study.toml").write_text(f"seed = {seed}\n{study}", encoding="utf-8")
+    return folder / "study.toml"
+
+
+def _mutations(tumours: pd.Index, genes: pd.Index, rng: np.random.Generator) -> pd.DataFrame:
+    chance = np.r_[0.35 / np.arange(1, 13), np.full(len(genes) - 12, 0.015)]
+    tumour, gene = np.nonzero(rng.random((len(tumours), len(genes))) < chance)
+    kinds = ["Missense_Mutation", "Nonsense_Mutation", "Frame_Shift_Del", "Silent"]
+    columns = {
+        "Hugo_Symbol": genes[gene],
+        "Chromosome": 1,
+        "Start_Position": gene * 10_000 + rng.integers(1, 10_000, len(gene)),
+        "Variant_Classification": rng.choice(kinds, len(gene), p=[0.55, 0.12, 0.08, 0.25]),
+        "Tumor_Sample_Barcode": tumours[tumour],
+    }
+    return pd.DataFrame(columns)
+
+
+def _interactions(modules: list[pd.Index], rng: np.random.Generator) -> pd.DataFrame:
+    pairs = [rng.choice(own, 2, replace=False) for own in modules for _ in range(_TARGETS)]
+    table = pd.DataFrame(pairs, columns=["protein1", "protein2"])
+    return table.assign(combined_score=rng.integers(701, 1000, len(table)))
+
+
+def _outcomes(level: pd.Series, rng: np.random.Generator) -> pd.DataFrame:
+    """Survival that shortens as one gene rises."""
+    death = rng.exponential(1500 * np.exp(-0.8 * (level - level.mean()) / level.std()))
+    last_seen = rng.uniform(500, 3000, len(level))
+    days = np.ceil(np.minimum(death, last_seen))
+    return pd.DataFrame({"OS.time": days, "OS": (death <= last_seen) * 1}, level.index)

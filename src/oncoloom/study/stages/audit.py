@@ -1,0 +1,237 @@
+"""The audit stage. Confounders and samples are always checked; `[audit]` adds the null models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import pandas as pd
+from pydantic import Field
+
+from oncoloom.audit import clinical, confounders, nulls, samples
+from oncoloom.audit.association import Association, associate, undeclared_predictors
+from oncoloom.audit.confounders import BASELINE, COVARIATE_BASELINE
+from oncoloom.classify.evaluate import FINAL, TRAINING, Validation
+from oncoloom.classify.settings import ALL_GENES, Procedure
+from oncoloom.cohort.cohort import LabelledCohort
+from oncoloom.errors import InputError, quote_some
+from oncoloom.report import citations
+from oncoloom.report.sections import audit_verdict, checks
+from oncoloom.report.sections import confounders as sections
+from oncoloom.study.keys import Keys
+from oncoloom.study.stage import StageContext, StageOutput, Work
+from oncoloom.study.stages.classify import prediction_tables
+
+ABLATIONS = (f"{BASELINE}shuffled_edges", f"{BASELINE}no_edges")
+_NULL_GENES = 1000
+
+
+class AuditKeys(Keys):
+    """The `[audit]` section."""
+
+    permutations: int = Field(100, ge=0, le=100_000)
+    random_sets: int = Field(100, ge=0, le=100_000)
+    specificity: float = Field(0.9, gt=0, lt=1)
+    prevalence: float | None = Field(None, gt=0, lt=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Audited:
+    """The study under audit.
+
+    Attributes:
+        copies: Its near-identical pairs of samples.
+        top_genes: The study's numbers of genes, of which the audit's fast models take the largest.
+    """
+
+    cohort: LabelledCohort
+    confounders: tuple[str, ...]
+    copies: pd.DataFrame
+    procedure: Procedure
+    validation: Validation
+    top_genes: tuple[int, ...]
+    has_external: bool
+
+
+def plan(keys: AuditKeys | None, study: Audited) -> Work:
+    """Stop where a confounder decides the label and no external cohort can tell the two apart."""
+    associations = [associate(study.cohort, name) for name in study.confounders]
+    for association in associations:
+        if association.mixed.empty and not study.has_external:
+            raise InputError(_determined(association, study.cohort.classes))
+    keys = keys or AuditKeys(permutations=0, random_sets=0)
+
+    def work(context: StageContext) -> StageOutput:
+        predictions = context.tables["_predictions"]
+        main = predictions[predictions["seed"] == study.validation.seed]
+        tested = main[main["cohort"] == TRAINING]
+        parts = [
+            _against_baselines(study, associations, tested, context),
+            *(_across_groups(study, association, context) for association in associations),
+            _nulls(keys, study, associations, context),
+            _samples(study, tested[tested["model"] == FINAL]),
+            _in_use(keys, main[main["model"] == FINAL]),
+        ]
+        return reduce(StageOutput.joined, parts)
+
+    return work
+
+
+def _determined(association: Association, classes: tuple[str, str]) -> str:
+    negative, positive = (
+        association.counts.index[association.counts[c] > 0] for c in (False, True)
+    )
+    return (
+        f"{association.name!r} fully determines the label: every {classes[1]} sample is from "
+        f"{quote_some(positive)} and every {classes[0]} sample from {quote_some(negative)}. A "
+        f"classifier could score perfectly by learning {association.name} alone, so "
+        "cross-validation would prove nothing, and no batch correction can undo that. Add samples "
+        "so that some group holds both classes, or add an [[external]] cohort that has both."
+    )
+
+
+def _against_baselines(
+    study: Audited, associations: Sequence[Association], tested: pd.DataFrame, context: StageContext
+) -> StageOutput:
+    audits = [confounders.audit_confounder(tested, association) for association in associations]
+    present = set(tested["model"])
+    gains = [audit.gains for audit in audits]
+    if COVARIATE_BASELINE in present:
+        gains.append(confounders.gains_over(tested, COVARIATE_BASELINE))
+    gains += [
+        confounders.gains_over(tested[tested["model"].isin(["gatv2", ablation])], ablation)
+        for ablation in ABLATIONS
+        if ablation in present
+    ]
+    declared = (*study.confounders, *study.procedure.covariates)
+    others = undeclared_predictors(study.cohort, declared)
+    metrics = context.tables["metrics"]
+    metrics = metrics[metrics["seed"] == study.validation.seed]
+    tables = {"gains": pd.concat(gains)} if gains else {}
+    if audits:
+        tables["metrics"] = pd.concat(audit.within for audit in audits)
+        tables["groups"] = pd.concat(audit.by_group for audit in audits)
+    if found := [*associations, *others]:
+        rows = [
+            (a.name, a in associations, len(a.counts), len(a.mixed), a.strength, a.p) for a in found
+        ]
+        names = ["column", "declared", "groups", "groups_with_both_classes", "cramers_v", "p"]
+        tables["confounders"] = pd.DataFrame(rows, columns=names)
+    return StageOutput(
+        tables,
+        [sections.baselines_section(audits, tables, metrics, study.cohort.classes)],
+        audit_verdict.baseline_findings(
+            audits, others, tables.get("gains"), metrics, study.cohort.classes
+        ),
+        methods=(
+            f"Each confounder ({', '.join(study.confounders)}) was fitted alone on the splits, "
+            "AUROC was computed again within its groups, and logistic regression was tested on "
+            "each group after training on the others."
+        )
+        * bool(audits),
+    )
+
+
+def _across_groups(study: Audited, association: Association, context: StageContext) -> StageOutput:
+    cohort, seed, name = study.cohort, context.seed, association.name
+    genes = max(study.top_genes, default=ALL_GENES)
+    left_out = confounders.leave_groups_out(
+        cohort, association, genes, study.procedure, seed, context.workers
+    )
+    tables: dict[str, pd.DataFrame] = {}
+    if left_out is not None:
+        left_out["left_out"] = f"{name}: " + left_out["sample"].map(association.groups)
+        found = prediction_tables(left_out, cohort.classes)
+        tables = {
+            "metrics": found["metrics"].assign(within=name),
+            "predictions": found["predictions"],
+            "groups_left_out": confounders.results_by_group(left_out, association),
+        }
+    visible = confounders.visible_in_expression(
+        cohort, association, study.procedure.normalisation, seed
+    )
+    signature, follows = context.tables.get("signature"), None
+    if signature is not None:
+        follows = confounders.genes_that_follow(cohort, association, signature["gene"])
+    return StageOutput(
+        tables,
+        [sections.groups_section(name, tables, visible, follows)],
+        audit_verdict.following_findings(association, follows),
+        per_gene=None if follows is None else follows.to_frame(f"follows_{name}"),
+    )
+
+
+def _nulls(
+    keys: AuditKeys, study: Audited, associations: Sequence[Association], context: StageContext
+) -> StageOutput:
+    cohort, normalisation, tests, methods = study.cohort, study.procedure.normalisation, {}, []
+    if keys.permutations:
+        genes = max(study.top_genes, default=_NULL_GENES)
+        tests[checks.PERMUTED] = nulls.permutation_test(
+            cohort,
+            [association.groups for association in associations],
+            genes=genes,
+            normalisation=normalisation,
+            permutations=keys.permutations,
+            seed=context.seed,
+            workers=context.workers,
+        )
+        methods.append(
+            f"Labels were permuted {keys.permutations} times by patient"
+            f"{' within confounder groups' * bool(associations)}, repeating gene selection and "
+            "ridge regression under five-fold cross-validation for true and permuted labels alike."
+        )
+    if keys.random_sets and (by_fold := context.tables.get("signature_by_fold")) is not None:
+        own = [
+            (round_, by_fold.loc[by_fold["fold"] == round_.fold, "gene"].tolist())
+            for round_ in study.validation.rounds(cohort, context.seed)
+        ]
+        tests[checks.RANDOM_GENES] = nulls.random_gene_test(
+            cohort, own, normalisation=normalisation, sets=keys.random_sets, workers=context.workers
+        )
+        methods.append(
+            f"The signature was compared with {keys.random_sets} random sets of its size."
+        )
+    if not tests:
+        return StageOutput()
+    table = pd.concat(
+        pd.DataFrame({"null": name, "auroc": test.null, "observed": test.observed, "p": test.p})
+        for name, test in tests.items()
+    )
+    findings = checks.null_findings(tests, study.confounders)
+    return StageOutput(
+        {"nulls": table}, [checks.nulls_section(tests)], findings, methods=" ".join(methods)
+    )
+
+
+def _samples(study: Audited, final: pd.DataFrame) -> StageOutput:
+    cohort, copies = study.cohort, study.copies
+    flagged = {
+        "duplicate": copies.assign(reason="near-identical to " + copies["twin"].astype(str)),
+        "failed": samples.failed_samples(cohort),
+        "mislabelled": samples.mislabelled_samples(final, cohort.classes),
+    }
+    rows = [
+        (s, flag, why)
+        for flag, f in flagged.items()
+        for s, why in zip(f["sample"], f["reason"], strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=["sample", "flag", "reason"])
+    return StageOutput(
+        {"flagged_samples": table}, [checks.samples_section(table)], checks.sample_findings(table)
+    )
+
+
+def _in_use(keys: AuditKeys, final: pd.DataFrame) -> StageOutput:
+    points, curves = [], []
+    for _, rows in final.groupby("cohort", sort=False):
+        where = rows[["scheme", "cohort"]].iloc[0].to_dict()
+        points.append(
+            clinical.operating_points(rows, keys.specificity, keys.prevalence).assign(**where)
+        )
+        curves.append(clinical.decision_curve(rows, keys.prevalence).assign(**where))
+    tables = {"operating_points": pd.concat(points), "decision_curve": pd.concat(curves)}
+    section = checks.use_section(
+        tables["operating_points"], tables["decision_curve"], keys.prevalence
+    )
+    findings = checks.use_findings(points[0]) if keys.prevalence else []
+    return StageOutput(tables, [section], findings, references=[citations.DECISION_CURVE])

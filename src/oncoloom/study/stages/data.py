@@ -1,0 +1,127 @@
+"""The first stages of every study: the cohorts as they were read, and a look at the differences."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from oncoloom.classify.evaluate import TRAINING
+from oncoloom.cohort.cohort import LINEAR_UNITS, LabelledCohort, Note
+from oncoloom.cohort.normalise import expressed_genes, log_expression
+from oncoloom.report import citations
+from oncoloom.report.blocks import Finding
+from oncoloom.report.sections import data as sections
+from oncoloom.report.wording import counted
+from oncoloom.signature.components import principal_components
+from oncoloom.signature.differential import differential_expression
+from oncoloom.stats.kruskal import kruskal_p, kruskal_wallis
+from oncoloom.study.overlap import IN_TRAINING
+from oncoloom.study.stage import StageContext, StageOutput, Work
+
+_UNEXPRESSED = "constant, or expressed in under a tenth of the samples"
+
+
+def plan_cohorts(training: LabelledCohort | None, externals: Sequence[LabelledCohort]) -> Work:
+    """Counts and exclusions."""
+
+    def work(_: StageContext) -> StageOutput:
+        roles = [(training, "training")] if training else []
+        roles += [(external, "external") for external in externals]
+        rows = [
+            (cohort.name, note.what, name, "left out" if note.left_out else "kept", note.reason)
+            for cohort, _ in roles
+            for note in _notes_of(cohort, training)
+            for name in note.names
+        ]
+        exclusions = pd.DataFrame(rows, columns=["cohort", "what", "name", "action", "reason"])
+        counts = pd.DataFrame(
+            {
+                "cohort": cohort.name,
+                "role": role,
+                "positive": cohort.classes[1],
+                "n_positive": cohort.label.sum(),
+                "negative": cohort.classes[0],
+                "n_negative": (~cohort.label).sum(),
+                "patients": cohort.patient.nunique(),
+                "genes": cohort.expression.shape[1],
+                "unit": cohort.unit,
+            }
+            for cohort, role in roles
+        )
+        samples = pd.concat(
+            pd.DataFrame({"patient": cohort.patient, "label": cohort.class_names})
+            .reset_index(names="sample")
+            .assign(cohort=TRAINING if cohort is training else cohort.name)
+            for cohort, _ in roles
+        )
+        seen = exclusions.loc[exclusions["reason"] == IN_TRAINING, "cohort"].value_counts()
+        findings = [
+            Finding(
+                f"{counted(count, 'sample')} of {name} came from patients of the training cohort, "
+                "and cannot count in its results.",
+                "cohorts",
+                "warning",
+            )
+            for name, count in seen.items()
+        ]
+        return StageOutput(
+            {"cohorts": counts, "samples": samples, "exclusions": exclusions},
+            [sections.cohorts_section(counts, exclusions)],
+            findings,
+            methods=" ".join(_described(cohort, role) for cohort, role in roles),
+        )
+
+    return work
+
+
+def _notes_of(cohort: LabelledCohort, training: LabelledCohort | None) -> list[Note]:
+    """The cohort's own notes, and the genes that the expression filter or the file left out."""
+    if training is None:
+        return list(cohort.notes)
+    genes = training.expression.columns
+    expressed = expressed_genes(log_expression(training).to_numpy(), training.unit)
+    if cohort is training:
+        return [*cohort.notes, Note("gene", _UNEXPRESSED, tuple(genes[~expressed]))]
+    absent = tuple(genes[expressed].difference(cohort.expression.columns))
+    return [*cohort.notes, Note("gene", "not in this file: given its training mean", absent, False)]
+
+
+def _described(cohort: LabelledCohort, role: str) -> str:
+    return (
+        f"The {role} cohort ({cohort.name}; unit: {cohort.unit}) had {cohort.label.sum():,} "
+        f"{cohort.classes[1]} and {(~cohort.label).sum():,} {cohort.classes[0]} samples from "
+        f"{cohort.patient.nunique():,} patients."
+    )
+
+
+def plan_differences(cohort: LabelledCohort, adjust: Sequence[str], sizes: Sequence[int]) -> Work:
+    """Differential expression with its figures. ``sizes`` are the gene sets to show by PCA."""
+    # It is quick, and covariates that leave nothing to test must stop the run before long work.
+    differential = differential_expression(cohort, adjust)
+
+    def work(_: StageContext) -> StageOutput:
+        logged = log_expression(cohort)[differential.index]
+        filled = logged.fillna(logged.mean()) if logged.isna().any(axis=None) else logged
+        statistics = kruskal_wallis(filled.to_numpy(), cohort.label.to_numpy(bool))
+        table = differential.assign(kruskal_h=statistics, kruskal_p=kruskal_p(statistics))
+        order = table["kruskal_h"].sort_values(ascending=False, kind="stable").index
+        components = principal_components(filled, order, [*sizes, len(order)])
+        components["label"] = components["sample"].map(cohort.class_names)
+        scale = "log2(1 + parts per million)" if cohort.unit in LINEAR_UNITS else "values as given"
+        return StageOutput(
+            {
+                "differential": table.reset_index(),
+                "pca": components,
+                "_background": table.index.to_frame(index=False),
+            },
+            [sections.differences_section(cohort, filled, table, components)],
+            methods=(
+                "Gene identifiers were mapped to current HGNC symbols, and genes that were "
+                f"{_UNEXPRESSED} were removed, leaving {len(table):,}. Differential expression was "
+                f"tested on {scale} with a linear model"
+                f"{' adjusted for ' + ', '.join(adjust) if adjust else ''}, with CR2 standard "
+                "errors clustered by patient and Benjamini-Hochberg correction."
+            ),
+            references=[citations.BENJAMINI_HOCHBERG, citations.CLUSTERED_ERRORS],
+        )
+
+    return work

@@ -1,0 +1,82 @@
+"""The study file: its sections, and how it is read and checked."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from oncoloom.classify.evaluate import TRAINING
+from oncoloom.errors import InputError, quote_some
+from oncoloom.io.text import existing_file, read_text
+from oncoloom.study.cohorts import CohortKeys, Data, LabelKeys
+from oncoloom.study.keys import Keys, check_keys
+from oncoloom.study.overlap import SharedIds
+from oncoloom.study.stages.audit import AuditKeys
+from oncoloom.study.stages.classify import POOLED, ClassifyKeys
+from oncoloom.study.stages.enrichment import EnrichmentKeys
+from oncoloom.study.stages.graphs import GraphKeys
+from oncoloom.study.stages.mutations import MutationsKeys
+from oncoloom.study.stages.networks import NetworksKeys
+from oncoloom.study.stages.ppi import PpiKeys
+from oncoloom.study.stages.signature import SignatureKeys
+from oncoloom.study.stages.survival import SurvivalKeys
+
+EVIDENCE = ("mutations", "ppi", "enrichment", "survival")
+
+
+class ExternalKeys(LabelKeys):
+    """One `[[external]]`. Without `label` or `positive` it takes the training cohort's."""
+
+    name: str = Field(min_length=1)
+    shared_ids: SharedIds | None = None
+    node_features: dict[str, Data] = Field(default_factory=dict)
+
+
+class Study(Keys):
+    """A whole study. A stage runs when its section is present."""
+
+    title: str = "oncoloom study"
+    notice: str = ""
+    seed: int = Field(0, ge=0, lt=2**31)
+    cohort: CohortKeys
+    external: tuple[ExternalKeys, ...] = ()
+    classify: ClassifyKeys | None = None
+    signature: SignatureKeys | None = None
+    mutations: MutationsKeys | None = None
+    ppi: PpiKeys | None = None
+    enrichment: EnrichmentKeys | None = None
+    survival: SurvivalKeys | None = None
+    networks: NetworksKeys | None = None
+    graph: GraphKeys | None = None
+    audit: AuditKeys | None = None
+
+    @model_validator(mode="after")
+    def _sections_fit_together(self) -> Self:
+        needs = dict.fromkeys(EVIDENCE, "signature")
+        needs |= dict.fromkeys(("signature", "audit", "external", "graph"), "classify")
+        for section, needed in needs.items():
+            if getattr(self, section) and not getattr(self, needed):
+                raise ValueError(f"[{section}] needs a [{needed}] section, which may be empty")
+        if not self.classify and not self.networks:
+            raise ValueError("there is nothing to do. Add [classify] or [networks]")
+        names = [TRAINING, POOLED, *(external.name for external in self.external)]
+        if repeated := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"the external cohort's name {quote_some(repeated)} is taken")
+        return self
+
+
+def read_study(source: str | Path | Mapping[str, Any]) -> Study:
+    """Read a TOML study file, or check the same keys given as a mapping."""
+    if isinstance(source, Mapping):
+        return check_keys(Study, source, "The study")
+    path = existing_file(source)
+    try:
+        keys = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path.name} is not valid TOML: {error}. Put text in straight quotes, and write "
+            "paths with / between folders. `oncoloom init` writes a file to start from."
+        ) from None
+    return check_keys(Study, keys, path.name, path.parent)
