@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from oncoloom.api.annotate import annotate as annotate
     from oncoloom.api.fetch import fetch as fetch
+    from oncoloom.api.graphs import explain as explain
+    from oncoloom.api.graphs import patient_graphs as patient_graphs
     from oncoloom.api.init import init as init
     from oncoloom.api.inspect import inspect as inspect
     from oncoloom.api.predict import predict as predict
@@ -31,6 +33,8 @@ _HOMES = {
     "inspect": "api.inspect",
     "predict": "api.predict",
     "validate": "api.validate",
+    "explain": "api.graphs",
+    "patient_graphs": "api.graphs",
     "load_predictor": "study.saved_models",
     "open_results": "study.results",
     "Results": "study.results",

@@ -7,6 +7,7 @@ import typer
 
 from oncoloom import __version__
 from oncoloom.cli.annotate import annotate
+from oncoloom.cli.explain import explain
 from oncoloom.cli.fetch import fetch
 from oncoloom.cli.inspect import inspect
 from oncoloom.cli.predict import predict, validate
@@ -26,6 +27,7 @@ app.command()(inspect)
 app.command()(run)
 app.command()(predict)
 app.command()(validate)
+app.command()(explain)
 app.command()(annotate)
 
 

@@ -13,12 +13,14 @@ import numpy as np
 import pandas as pd
 
 from oncoloom.arrays import Floats
+from oncoloom.classify.calibration import sigmoid
 from oncoloom.classify.predictor import Predictor
 from oncoloom.classify.protocol import ModelInput
 from oncoloom.errors import InputError, quote_some
 from oncoloom.gnn.model import GraphModel, Terms
 from oncoloom.gnn.topology import statistics
 
+COLUMNS = ("sample", "probability", "kind", "regulator", "name", "log_odds")
 PARTS = ("attention layers", "node features", "edge weights", "covariates")
 
 
@@ -83,9 +85,14 @@ class Explainer:
                     for kind, rows in kinds.items()
                 ]
             )
-            frame = pd.concat([start, self.drivers.iloc[shown]])
-            frames.append(frame.assign(sample=sample, log_odds=[self.baseline, *values[shown]]))
-        return pd.concat(frames, ignore_index=True)[["sample", *self.drivers, "log_odds"]]
+            frames.append(
+                pd.concat([start, self.drivers.iloc[shown]]).assign(
+                    sample=sample,
+                    probability=float(sigmoid(self.baseline + values[kinds["part"]].sum())),
+                    log_odds=[self.baseline, *values[shown]],
+                )
+            )
+        return pd.concat(frames, ignore_index=True)[list(COLUMNS)]
 
     def of_cohort(self, inputs: ModelInput, label: pd.Series) -> pd.DataFrame:
         """The drivers by their ``importance``, the mean absolute contribution, within each kind.

@@ -18,6 +18,7 @@ from oncoloom.gnn.readout import fit_readout
 from oncoloom.gnn.settings import Device, GraphRecipe, Readout, Wiring
 from oncoloom.gnn.training_process import TrainingProcess
 
+DEFAULT_GENES = 100
 GRAPHS_PER_BATCH = 32
 _STOPPING_FOLDS = 5
 
@@ -28,7 +29,7 @@ class EdgeLogistic:
 
     recipe: GraphRecipe
     name: str = "edge_logistic"
-    default_genes: int | None = 100
+    default_genes: int | None = DEFAULT_GENES
     uses_networks: bool = True
 
     def suggest(self, trial: Trial) -> Parameters:
@@ -40,7 +41,7 @@ class EdgeLogistic:
     ) -> GraphModel:
         """Build the networks, and fit the read-out on their edges."""
         maker = GraphMaker.of(training, self.recipe)
-        return _with_readout(training, maker, (), None, parameters.get("flexibility", 1.0))
+        return with_readout(training, maker, (), None, parameters.get("flexibility", 1.0))
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Gatv2:
     wiring: Wiring = "patient"
     device: Device = "auto"
     name: str = "gatv2"
-    default_genes: int | None = 100
+    default_genes: int | None = DEFAULT_GENES
     uses_networks: bool = True
 
     def suggest(self, trial: Trial) -> Parameters:
@@ -88,7 +89,7 @@ class Gatv2:
             self.device,
             seed,
         )
-        return _with_readout(training, maker, process.train(job, watch), self.readout, flexibility)
+        return with_readout(training, maker, process.train(job, watch), self.readout, flexibility)
 
 
 def batches(training: TrainingSet, maker: GraphMaker, seed: int) -> tuple[list[Batch], list[Batch]]:
@@ -109,7 +110,7 @@ def _graphs(training: TrainingSet, maker: GraphMaker) -> Sequence[Graph]:
     return training.once(maker, lambda: list(maker.graphs(training.inputs)))
 
 
-def _with_readout(
+def with_readout(
     training: TrainingSet,
     maker: GraphMaker,
     layers: tuple[Layer, ...],

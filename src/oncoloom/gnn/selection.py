@@ -7,6 +7,7 @@ from oncoloom.arrays import Ints
 from oncoloom.classify.protocol import TrainingSet
 from oncoloom.errors import InputError, quote_some
 from oncoloom.gnn.settings import GraphRecipe
+from oncoloom.networks.inputs import MIN_GENES
 from oncoloom.stats.kruskal import kruskal_wallis
 
 
@@ -26,9 +27,9 @@ def choose_nodes(training: TrainingSet, recipe: GraphRecipe) -> tuple[tuple[str,
     regulators = _regulators(edges, training.chosen, recipe)
     edges, chosen = edges[edges["tf"].isin(regulators)], training.chosen
     if recipe.gene_set == "targets":
-        chosen = _best_targets(training, edges, len(chosen))
-    elif not edges["column"].isin(chosen).any():
-        # PANDA cannot start from a prior without an edge.
+        chosen = _best_targets(training, edges, max(len(chosen), len(regulators)))
+    elif len(chosen) < MIN_GENES or not edges["column"].isin(chosen).any():
+        # PANDA cannot start without an edge of the prior, or with too few genes to correlate.
         chosen = np.union1d(chosen, _best_targets(training, edges, len(regulators)))
     measured = genes.get_indexer(regulators)
     measured = measured[measured >= 0]

@@ -15,7 +15,7 @@ from oncoloom.cohort.cohort import LabelledCohort
 from oncoloom.errors import InputError, quote_some
 from oncoloom.gnn.explain import Explainer
 from oncoloom.gnn.graphs import NODE_FEATURES
-from oncoloom.gnn.learners import EdgeLogistic, Gatv2
+from oncoloom.gnn.learners import DEFAULT_GENES, EdgeLogistic, Gatv2
 from oncoloom.gnn.patient_networks import check_size
 from oncoloom.gnn.settings import Device, GeneSet, GraphRecipe, Readout
 from oncoloom.networks.inputs import MIN_REGULATORS
@@ -88,7 +88,7 @@ def graph_recipe(
             f"{quote_some(genes, 3)}. Add regulators, or use a prior for these genes."
         )
     most = keys.regulators or (len(prior.regulators) if networks.tfs else DEFAULT_REGULATORS)
-    largest = min(max(top_genes, default=Gatv2.default_genes or 0), len(genes))
+    largest = min(max(top_genes, default=DEFAULT_GENES), len(genes))
     check_size(len(cohort.label), min(most, len(prior.regulators)), largest)
     for name, table in cohort.assays.items():
         _check_assay(name, table, cohort)

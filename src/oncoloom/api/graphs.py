@@ -1,0 +1,155 @@
+"""Patients' graphs for PyTorch Geometric, and what drives a graph model's prediction."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from oncoloom.errors import InputError, quote_some
+from oncoloom.gnn.explain import COLUMNS, Explainer
+from oncoloom.gnn.graphs import EDGE_FEATURES, GraphMaker
+from oncoloom.io.expression import ExpressionSource, read_expression
+from oncoloom.io.samples import attach_samples
+from oncoloom.io.tables import TableSource
+from oncoloom.io.text import PathLike, first_block
+from oncoloom.io.writers import write_table
+from oncoloom.runtime.terminal import progress_unless
+from oncoloom.study.assays import assay_notes, read_assays
+from oncoloom.study.saved_models import load_predictor, with_covariates
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+
+def patient_graphs(
+    study: PathLike | Mapping[str, Any], *, held_out: Iterable[str] = ()
+) -> "list[Data]":
+    """Each sample's graph, as `gatv2` would be given it. This imports torch.
+
+    Args:
+        study: A study file or its keys, with `[cohort]` and `[networks]`. `[classify]` and
+            `[graph]` apply if they are there; of several ``top_genes`` the first is taken.
+        held_out: The samples that you will test on. They and their patients' other samples take no
+            part in choosing the genes, the background, the cut-off or the scaling.
+
+    Returns:
+        A graph for each sample, in the cohort's order, with ``x``, ``edge_index``, ``edge_attr``,
+        ``y``, ``sample``, ``held_out``, ``node_names``, ``x_names`` and ``edge_attr_names``.
+    """
+    # Late, since explaining a patient must not wait for the code that fits models.
+    from oncoloom.classify.part import INNER_FOLDS, TrainingPart, labels_and_patients
+    from oncoloom.classify.splits import patients_in_smaller_class
+    from oncoloom.gnn.learners import DEFAULT_GENES
+    from oncoloom.study.cohorts import load_cohort
+    from oncoloom.study.stages.classify import ClassifyKeys
+    from oncoloom.study.stages.graphs import GraphKeys, graph_recipe, require_torch
+    from oncoloom.study.study_file import read_study
+
+    require_torch("`patient_graphs`")
+    keys = read_study(study)
+    graph, classify = keys.graph or GraphKeys(), keys.classify or ClassifyKeys()
+    cohort, genes = load_cohort(keys.cohort), (*classify.top_genes, DEFAULT_GENES)[0]
+    cohort = replace(cohort, assays=read_assays(graph.node_features, cohort))
+    recipe = graph_recipe(graph, keys.networks, cohort, [genes])
+
+    tested = [held_out] if isinstance(held_out, str) else list(held_out)
+    if unknown := [sample for sample in tested if sample not in cohort.label.index]:
+        raise InputError(f"{cohort.name} has no labelled sample {quote_some(unknown)} to hold out.")
+    is_held_out = cohort.patient.isin(cohort.patient[tested])
+    kept = cohort.subset(np.flatnonzero(~is_held_out))
+    if patients_in_smaller_class(*labels_and_patients(kept)) < INNER_FOLDS:
+        raise InputError(
+            f"Graphs need {INNER_FOLDS} training patients of each class. Hold out fewer."
+        )
+    part = TrainingPart(kept, classify.procedure(()), keys.seed)
+    training = part.whole(genes)
+    maker, others = (
+        GraphMaker.of(training, recipe),
+        ~cohort.label.index.isin(training.inputs.samples.index),
+    )
+    graphs = {}
+    for inputs in (training.inputs, part.normaliser.apply(cohort.subset(np.flatnonzero(others)))):
+        graphs |= dict(zip(inputs.samples.index, maker.graphs(inputs), strict=True))
+
+    import torch
+    from torch_geometric.data import Data
+
+    return [
+        Data(
+            x=torch.as_tensor(graphs[sample].nodes),
+            edge_index=torch.as_tensor(graphs[sample].edge_index, dtype=torch.int64),
+            edge_attr=torch.as_tensor(graphs[sample].edge_features),
+            y=torch.tensor([int(label)]),
+            sample=sample,
+            held_out=bool(is_held_out[sample]),
+            node_names=list(maker.networks.nodes),
+            x_names=list(maker.node_features),
+            edge_attr_names=list(EDGE_FEATURES),
+        )
+        for sample, label in cohort.label.items()
+    ]
+
+
+def explain(
+    run: PathLike,
+    expression: ExpressionSource,
+    *,
+    out: PathLike | None = None,
+    model: str = "gatv2",
+    top: int = 10,
+    samples: TableSource | None = None,
+    node_features: Mapping[str, TableSource] | None = None,
+    unit: str | None = None,
+    layer: str | None = None,
+    annotation: TableSource | None = None,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """The regulators, genes and edges that drive a saved graph model's prediction for each sample.
+
+    Args:
+        run: A run folder, or one predictor's folder.
+        out: Also write the table here. Only earlier explanations are replaced.
+        top: How many of each kind to list for a sample.
+
+    Returns:
+        ``sample``, ``probability``, ``kind``, ``regulator`` (of an edge), ``name`` and
+        ``log_odds``, which is positive towards the positive class. A sample's ``baseline`` and
+        ``part`` rows add up to the log-odds of its probability.
+    """
+    if top < 1:
+        raise InputError(f"top is {top}. Give 1 or more.")
+    if out is not None:
+        _check_replaceable(Path(out))
+    predictor = load_predictor(run, model)
+    explainer = Explainer.of(predictor)
+    if unit is None and predictor.normaliser.method != "rank":
+        raise InputError("This predictor reads log values, so give the file's unit (--unit).")
+    cohort = read_expression(
+        expression, unit=unit, layer=layer, annotation=annotation, mixed_units=True
+    )
+    if predictor.covariates:
+        cohort = with_covariates(attach_samples(cohort, samples), predictor)
+    cohort = replace(cohort, assays=read_assays(node_features or {}, cohort))
+    missing = predictor.predict(cohort).missing_genes
+    table = explainer.of_samples(predictor.normaliser.apply(cohort), top)
+    if out is not None:
+        write_table(table, Path(out))
+    progress = progress_unless(quiet)
+    left_out = [note for note in cohort.notes if note.what == "sample" and note.left_out]
+    for note in left_out + assay_notes(cohort):
+        progress.say(f"{quote_some(note.names)}: {note.reason}.")
+    if missing:
+        progress.say(f"Missing genes took their training means: {quote_some(missing, 10)}.")
+    return table
+
+
+def _check_replaceable(out: Path) -> None:
+    header = "\t".join(COLUMNS).encode()
+    holds_something = out.is_file() and out.stat().st_size
+    if out.is_dir() or (
+        holds_something and not first_block(out).replace(b",", b"\t").startswith(header)
+    ):
+        raise InputError(f"{out} holds something else, and is never overwritten. Give a new name.")

@@ -1,0 +1,41 @@
+"""`oncoloom explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+import oncoloom
+from oncoloom.cli import options
+from oncoloom.cli.predict import RunFolder
+
+
+def explain(
+    run: RunFolder,
+    expression: Annotated[Path, Argument(help="One or more new samples.")],
+    out: Annotated[Path, Option(help="The table to write.")],
+    model: Annotated[str, Option(help="gatv2 or edge_logistic.")] = "gatv2",
+    top: Annotated[int, Option(min=1, help="Regulators, genes and edges for each sample.")] = 10,
+    samples: Annotated[Path | None, Option(help="A sample table with the covariates.")] = None,
+    node_feature: options.NodeFeatures = None,
+    unit: options.UnitName = None,
+    layer: options.Layer = None,
+    annotation: options.Annotation = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Say which regulators, genes and edges drive a graph model's prediction."""
+    oncoloom.explain(
+        run,
+        expression,
+        out=out,
+        model=model,
+        top=top,
+        samples=samples,
+        node_features=options.named_files(node_feature),
+        unit=unit,
+        layer=layer,
+        annotation=annotation,
+        quiet=quiet,
+    )
+    if not quiet:
+        echo(f"Wrote {out}. For research only, not for diagnosis.")
