@@ -1,5 +1,6 @@
 """How closely a column of the sample table follows the label."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ MOST_GROUPS = 40
 # At this V, half of what the cohort could say about the classes lies between the groups.
 _MOSTLY_CONFOUNDED = 0.5**0.5
 _STRONG, _SURE = 0.5, 0.001
+_ABOUT_THE_PHENOTYPE = re.compile(r"(?i)(sample|tissue).?type|label|class|condition|phenotype")
 
 
 def groups_of(column: pd.Series) -> pd.Series:
@@ -90,5 +92,10 @@ def undeclared_predictors(cohort: LabelledCohort, declared: Collection[str]) -> 
         for name, column in cohort.samples.items()
         if name not in declared and 1 < column.nunique() <= most
     ]
-    strong = [a for a in found if a.strength >= _STRONG and a.p < _SURE]
+    strong = [a for a in found if a.strength >= _STRONG and a.p < _SURE and not _restates_label(a)]
     return sorted(strong, key=lambda association: -association.strength)
+
+
+def _restates_label(association: Association) -> bool:
+    """A column such as ``sample_type``. One called ``batch`` that fits as well is worth a word."""
+    return association.mixed.empty and bool(_ABOUT_THE_PHENOTYPE.search(association.name))

@@ -52,7 +52,10 @@ def _fit(
 ) -> Fit:
     learner, seed = candidate.learner, part.seed
     parameters = _tune(learner, part, folds) if part.procedure.tune else {}
-    inner_models = tuple(learner.fit(fold.training, parameters, seed, unwatched) for fold in folds)
+    inner_models = tuple(
+        learner.fit(fold.training, parameters, seed + number, unwatched)
+        for number, fold in enumerate(folds, start=1)
+    )
     scores = np.empty(len(part.label))
     for fold, model in zip(folds, inner_models, strict=True):
         scores[fold.rows] = model.score(fold.held_out)

@@ -62,7 +62,9 @@ def estimate(predictions: pd.DataFrame, within: pd.Series | None = None) -> dict
     # Half a patient in each cell of the confusion matrix, as in Jeffreys' interval for a share,
     # keeps an interval open when no error was seen. Each model draws its own.
     rng = np.random.default_rng(zlib.crc32(str(predictions["model"].iloc[0]).encode()))
-    prior = rng.standard_gamma(0.5, (4, DRAWS)) * len(patient) / len(patients)
+    classes = [patient[scored.label == side] for side in (True, False)]
+    samples_each = [len(own) / len(set(own)) if len(own) else 0.0 for own in classes]
+    prior = rng.standard_gamma(0.5, (4, DRAWS)) * np.repeat(samples_each, 2)[:, None]
     blocks = [slice(start, start + _DRAWS_PER_BLOCK) for start in range(0, DRAWS, _DRAWS_PER_BLOCK)]
     draws = [scored.metrics(weights[patient, b].astype(float), prior[:, b]) for b in blocks]
     return {
@@ -119,7 +121,9 @@ class _Scored:
         brier, log_loss = self.losses @ weights + np.outer([0.25, np.log(2)], prior.sum(axis=0))
         margins = np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
         with np.errstate(invalid="ignore", divide="ignore"):
-            return self._ranking(weights, prior[0], prior[1]) | {
+            # The smaller class limits what is known about the ranking.
+            right, wrong = prior[:2] if self.label.mean() < 0.5 else prior[:1:-1]
+            return self._ranking(weights, right, wrong) | {
                 "mcc": np.where(margins > 0, (tp * tn - fp * fn) / margins, 0.0),
                 "accuracy": (tp + tn) / total,
                 "precision": tp / (tp + fp),

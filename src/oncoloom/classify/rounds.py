@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from oncoloom.arrays import Floats
 from oncoloom.classify.fitting import Fit, choose_final, fit_candidates
 from oncoloom.classify.normaliser import Normaliser
@@ -97,7 +99,9 @@ def _run_task(
     shared: tuple[LabelledCohort, Procedure, Probe | None], task: tuple[Round, list[Candidate]]
 ) -> tuple[Normaliser, list[Tested]]:
     (cohort, procedure, probe), (round_, candidates) = shared, task
-    part = TrainingPart(cohort.subset(round_.split.train), procedure, round_.seed)
+    # With one seed, every fold's trees would try the same genes and agree on their importance.
+    seed = int(np.random.default_rng([round_.seed, round_.fold]).integers(2**30))
+    part = TrainingPart(cohort.subset(round_.split.train), procedure, seed)
     fits = fit_candidates(part, candidates)
     test = part.normaliser.apply(cohort.subset(round_.split.test))
     return part.normaliser, [

@@ -1,5 +1,6 @@
 """One way to run independent tasks: on this machine's cores or on a Dask cluster."""
 
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -80,6 +81,8 @@ class Workers:
     def _in_processes(
         self, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
     ) -> Iterator[Result]:
+        # loky replaces a worker that has grown, if only by importing a library. No task is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
         with joblib.parallel_config("loky", inner_max_num_threads=1):
             parallel = joblib.Parallel(self.cores, return_as="generator", batch_size=1)
         yield from parallel(joblib.delayed(task)(shared, item) for item in items)

@@ -17,12 +17,12 @@ from oncoloom.signature.shapley import shap_interactions, shap_values
 
 METHODS = ("tree", "shap", "coefficient")
 COMBINED = "combined"
-# Boosters first: their shallow trees give the clearest interactions.
-TREE_MODELS = ("xgboost", "lightgbm", "gradient_boosting", "random_forest", "extra_trees")
+BOOSTERS = ("xgboost", "lightgbm", "gradient_boosting")
+TREE_MODELS = (*BOOSTERS, "random_forest", "extra_trees")
 LINEAR_MODELS = ("logistic", "svm")
 SPARE_LINEAR_MODEL = "elastic_net"
 # TreeSHAP is slow, and a mean over this many samples a fit is already steady.
-_INNER_SHAP_SAMPLES, _TEST_SHAP_SAMPLES, _INTERACTION_SAMPLES = 30, 100, 40
+_INNER_SHAP_SAMPLES, _TEST_SHAP_SAMPLES, _INTERACTION_SAMPLES = 30, 100, 20
 _GENES_WITH_SHAP_PLOTS = 20
 
 
@@ -59,7 +59,9 @@ class ImportanceProbe:
         model = fit.member.model
         if len(test.samples):
             return _FitScores(inner, *_scores(model, _some(test, _TEST_SHAP_SAMPLES)), None)
-        if fit.candidate == self.candidates[0] and isinstance(model, TreeModel):
+        # A forest's deep trees make interactions slow, so it is asked only if no booster can be.
+        asked = fit.member.name in BOOSTERS or fit.candidate == self.candidates[0]
+        if asked and isinstance(model, TreeModel):
             interactions = shap_interactions(model, _some(part.inputs, _INTERACTION_SAMPLES))
             return _FitScores(inner, None, None, interactions)
         return _FitScores(inner, None, None, None)
@@ -105,8 +107,9 @@ def gather_importance(evaluation: Evaluation) -> Importance:
         top = combined["shap"].nlargest(_GENES_WITH_SHAP_PLOTS).index
         shap = pd.concat(_mean_shap(models.values(), top) for models in probed.values())
     for tested in evaluation.whole.tested:
-        if tested.probed and tested.probed.interactions is not None:
-            interactions = tested.probed.interactions.head(100).assign(model=tested.fit.member.name)
+        found = tested.probed and tested.probed.interactions
+        if found is not None and len(found):
+            interactions = found.head(100).assign(model=tested.fit.member.name)
     return Importance(
         table[["gene", "method", "model", "score", "rank"]],
         by_fold[["fold", "method", "gene", "rank"]],

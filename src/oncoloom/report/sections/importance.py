@@ -33,8 +33,10 @@ def importance_section(
             _beeswarm(importance.shap, levels, classes),
             _dependence(importance.shap, levels, label[levels.index], classes),
         ]
-    if importance.interactions is not None and len(importance.interactions):
+    if importance.interactions is not None:
         blocks.append(_interactions(importance.interactions.head(_INTERACTIONS)))
+    elif importance.shap is not None:
+        blocks.append("No two genes interact in the tree models: one gene a tree was enough.")
     return Section("importance", "Gene importance", blocks)
 
 
@@ -58,7 +60,7 @@ def _beeswarm(shap: pd.DataFrame, levels: pd.DataFrame, classes: tuple[str, str]
         shap.to_numpy().ravel(),
         (jitter + np.arange(shap.shape[1])).ravel(),
         s=8,
-        c=levels.rank(pct=True).to_numpy().ravel(),
+        c=100 * levels.rank(pct=True).to_numpy().ravel(),
         cmap=DIVERGING,
         edgecolors=GREY,
         linewidths=0.2,

@@ -110,6 +110,7 @@ def against_size(axes: Axes, rows: pd.DataFrame, name: str) -> None:
     sizes = sorted(rows["n_genes"].unique())
     axes.set(xscale="log", xlabel="Genes", ylabel=name)
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.set_ylim(top=min(axes.get_ylim()[1], 1.005))
     axes.xaxis.set_minor_locator(NullLocator())
 
 
