@@ -30,7 +30,8 @@ before_import = time.perf_counter()
 resident, start = psutil.Process().memory_info().rss, time.perf_counter()
 shape = {1}.shape
 end = time.perf_counter()
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+unit = 1 if sys.platform == "darwin" else 1024
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 print(json.dumps([end - start, end - before_import, peak - resident, shape]))
 """
 

@@ -10,6 +10,7 @@ from oncoloom.cohort.cohort import Note
 from oncoloom.cohort.genes import match_genes
 
 _STRONG = ["symbol", "ensembl", "entrez"]
+_NO_NAME = ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?", "-", "--", "---"]
 _NOT_GENES = r"(?i)N_(unmapped|multimapping|noFeature|ambiguous)|__\w+|(grand )?total|sum"
 
 
@@ -19,6 +20,7 @@ def name_genes(ids: Sequence[str], other_ids: Sequence[Sequence[str]]) -> tuple[
     ``other_ids`` are further id columns, which are asked where ``ids`` gives no sure answer.
     """
     written = np.array(ids, dtype=object)
+    written[pd.Index(written).isin(_NO_NAME)] = ""
     names, how = match_genes(written)
     own = np.where(how == "", names, written)
     present = pd.Index(names[np.isin(how, _STRONG)]).unique()

@@ -30,6 +30,7 @@ from oncoloom.io.matrix import Matrix, MatrixOptions
 from oncoloom.io.number_rows import RowParser
 from oncoloom.io.numbers import MISSING_NUMBER, is_number
 
+_FEW_LINES = re.compile(rb"(.*+\n){8}")
 _UNIT_NAMES = {"count", "counts", "rawcount", "rawcounts", "tpm", "fpkm", "value", "expression"}
 
 
@@ -77,7 +78,7 @@ def read_delimited(blocks: Iterator[bytes], path: Path, options: MatrixOptions) 
 def leading_lines(blocks: Iterator[bytes]) -> bytes:
     """The first blocks, up to a few lines even where one line is longer than a block."""
     first = next(blocks, b"")
-    while first.count(b"\n") < 8 and len(first) < limits.MAX_LINE_BYTES:
+    while not _FEW_LINES.match(first) and len(first) < limits.MAX_LINE_BYTES:
         if not (more := next(blocks, b"")):
             break
         first += more

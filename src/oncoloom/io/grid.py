@@ -15,7 +15,6 @@ from oncoloom.errors import InputError
 from oncoloom.io import limits
 from oncoloom.io.headers import ABOUT_GENES, ABOUT_SAMPLES, FEATURE_ID, GENE_ID, SAMPLE_ID
 from oncoloom.io.matrix import Matrix
-from oncoloom.io.numbers import MISSING
 
 _IDS_SAMPLED = 200
 # Small numbers and short names such as T1 are Entrez ids and aliases by chance.
@@ -116,7 +115,7 @@ def _genes_in_rows(grid: Grid, labels: list[tuple[str, list[str]]], values: Floa
         format=f"{grid.format}, genes in rows",
         values=values,
         samples=grid.columns,
-        genes=["" if id_.lower() in MISSING else id_ for id_ in ids],
+        genes=ids,
         other_ids=other_ids,
         unit=grid.unit,
         notes=(note,) if unused else (),

@@ -83,18 +83,20 @@ def split_block(
     """
     names = [str(position) for position in range(width)]
     kept = [names[position] for position in wanted]
-    irregular = block.startswith(b"#") or b"\n#" in block or (delimiter + ' "').encode() in block
-    if block.strip() and not irregular:
+    # A search for one byte is many times faster than one for two, so it goes first.
+    quoted = b'"' in block
+    commented = b"#" in block and (block.startswith(b"#") or b"\n#" in block)
+    if block and not commented and not (quoted and (delimiter + ' "').encode() in block):
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader(block),
                 arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block)),
-                arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+                arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted),
                 arrow_csv.ConvertOptions(
                     include_columns=kept, column_types=dict.fromkeys(kept, pa.string())
                 ),
             )
-            if b'"' not in block or table.num_rows == block.count(b"\n"):
+            if not quoted or table.num_rows == block.count(b"\n"):
                 return [column.combine_chunks() for column in table.columns]
         except pa.ArrowInvalid:
             pass  # Rows differ in length. The slower way below mends them or names the culprit.

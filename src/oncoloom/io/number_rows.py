@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -12,7 +13,7 @@ import pyarrow as pa
 from pyarrow import compute as pc
 from pyarrow import csv
 
-from oncoloom.arrays import Floats
+from oncoloom.arrays import Array, Floats
 from oncoloom.errors import InputError
 from oncoloom.io.layout import split_block, split_line
 from oncoloom.io.numbers import BadNumberError, DecimalMark, decimal_mark, parse_numbers
@@ -104,17 +105,13 @@ class RowParser:
         cells = np.frombuffer(bytearray().join(tails), np.uint8)
         # Array arithmetic, unlike bytes.replace, lets the other threads run meanwhile.
         cells -= (cells == delimiter[0]).view(np.uint8) * np.uint8((delimiter[0] - 10) % 256)
-        try:
-            table = csv.read_csv(
-                pa.BufferReader(pa.py_buffer(cells)),
-                csv.ReadOptions(column_names=["n"], use_threads=False, block_size=len(cells)),
-                csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False),
-                csv.ConvertOptions(column_types={"n": pa.float64()}, null_values=_GAPS),
-            )
-        except pa.ArrowInvalid:
-            return None
-        labels = [[row[at] for row in rows] for at in self.labels]
-        return labels, table["n"].to_numpy().reshape(len(rows), len(self.numbers))
+        # Counts parse faster as integers.
+        whole = block.find(b".", len(block) - len(tails[-1])) < 0
+        for kind in (pa.uint32(), pa.float64())[not whole :]:
+            with suppress(pa.ArrowInvalid):
+                numbers = _one_column(cells, kind).reshape(len(rows), len(self.numbers))
+                return [[row[at] for row in rows] for at in self.labels], numbers
+        return None
 
     def _column_by_column(self, block: bytes) -> Parsed:
         wanted = self.labels + self.numbers
@@ -132,3 +129,14 @@ class RowParser:
             place = f"{named}column {self.header[self.numbers[column]]!r}"
             raise InputError(f"{self.name}, {place}: {error}") from None
         return labels, numbers.reshape(len(self.numbers), rows).T
+
+
+def _one_column(lines: Array, kind: pa.DataType) -> Array:
+    table = csv.read_csv(
+        pa.BufferReader(pa.py_buffer(lines)),
+        csv.ReadOptions(column_names=["n"], use_threads=False, block_size=len(lines)),
+        csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False),
+        csv.ConvertOptions(column_types={"n": kind}, null_values=_GAPS),
+    )
+    numbers: Array = table["n"].to_numpy()
+    return numbers
