@@ -62,7 +62,7 @@ def test_every_change_is_noted():
     assert listed.genes == ("CEMIP", "UNHEARD1", "1-Mar", "TP53")
     assert [(note.names, note.left_out) for note in listed.notes] == [
         (("CEMIP",), True),
-        (("KIAA1199 as CEMIP",), False),
+        (("KIAA1199 -> CEMIP",), False),
         (("UNHEARD1",), False),
         (("1-Mar",), False),
     ]
@@ -72,6 +72,7 @@ def test_every_change_is_noted():
     ("text", "message"),
     [
         ("gene\n", "holds no genes"),
+        ("score\n3\n1.5\n", "which column holds the genes"),
         ("up\tdown\nTP53\tAPC\nMYC\tKRAS\n", "which column holds the genes"),
         ("a\tb\n1\t2\n3\t4\n", "which column holds the genes"),
     ],

@@ -58,6 +58,7 @@ def test_a_gdc_folder_with_a_file_that_has_no_rows(tmp_path):
     ("text", "message"),
     [
         (HEADER, "header and no rows"),
+        (HEADER + "\t5\tC\tT\tSilent\ts1\t\t\n", "Every row .* .no gene"),
         (HEADER + ROWS + "APC\t5\tC", "data row 6 has no Tumor_Sample_Barcode"),
         (HEADER + "APC\t5\tC\tT\tSNV\ts1\t\t\n", "not understood .'SNV'"),
         (HEADER.replace("Hugo_Symbol", "Name") + ROWS, "no column 'Hugo_Symbol'"),

@@ -91,6 +91,8 @@ def test_events_that_read_two_ways_need_their_value_named(column, dead, alive):
         ("id,age\na,5", {}, "Name them with `time` and `event`"),
         ("id,time,event\na,5,1\nb,soon,0", {}, "column 'time', data row 2"),
         ("id,time,event\na,0,1\nb,,0", {}, "no patient with a positive time"),
+        ("id,time,event\na,1.250,1\nb,400,0", {}, "decimals or thousands"),
+        ("id,time,event\na,5,Dead\nb,9,", {}, "marks nobody as censored"),
         ("id,time,event\na,5,1", {"event_values": ["dead"]}, "never 'dead'"),
         (
             "id,days_to_death,vital_status\na,5,Dead\nb,,Alive\nc,,Alive\nd,,Alive",

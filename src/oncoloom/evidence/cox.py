@@ -14,7 +14,7 @@ from oncoloom.evidence.risk_sets import RiskSets
 
 _MAX_STEPS = 60
 _CONVERGED = 1e-9  # twice the gain in log-likelihood that one more step would bring
-_STILL_MOVING = 1e-2  # a step this long on a flat likelihood means an infinite estimate
+_STILL_MOVING = 1e-3  # a step this long on a flat likelihood means an infinite estimate
 _RIDGE = 1e-12  # lets a singular model through the solver, to fail the check on its variance
 _MAX_VARIANCE = 1e6
 

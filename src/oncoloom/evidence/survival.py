@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,7 @@ class _Block:
     fit: str
     genes: Ints
     patients: Bools
+    covariates: Floats | None
 
 
 def screen_survival(
@@ -73,14 +75,15 @@ def screen_survival(
         eligible["adjusted"] = follow_up.covariates.notna().all(axis=1).to_numpy()
 
     known = np.isfinite(values)
-    patterns = pd.Series([row.tobytes() for row in np.packbits(known, axis=1)], dtype=object)
+    gaps = pd.Series([row.tobytes() for row in np.packbits(known, axis=1)], dtype=object)
     width = max(1, _BLOCK_CELLS // len(everyone))
-    blocks = [
-        _Block(fit, alike[start : start + width], patients & known[alike[0]])
-        for fit, patients in eligible.items()
-        for alike in patterns.groupby(patterns).indices.values()
-        for start in range(0, len(alike), width)
-    ]
+    blocks = []
+    for (fit, patients), alike in product(eligible.items(), gaps.groupby(gaps).indices.values()):
+        kept, covariates = patients & known[alike[0]], None
+        if fit == "adjusted" and kept.any():
+            covariates = design_matrix(follow_up.covariates[kept]).to_numpy(float)
+        parts = np.array_split(alike, -(-len(alike) // width))
+        blocks += [_Block(fit, part, kept, covariates) for part in parts]
     fitted = workers.map(_fit_block, (values, follow_up), blocks, "Survival", threads=True)
     table = pd.concat(fitted).sort_index(kind="stable")
     table = table.assign(gene=np.asarray(genes)[table.index], endpoint=follow_up.endpoint)
@@ -147,11 +150,8 @@ def _estimate(values: Floats, follow_up: FollowUp, block: _Block) -> dict[str, F
         statistic = log_rank(risk, high)
         found = {"logrank_chi2": statistic, "logrank_p": chi2.sf(statistic, 1)}
         fits = fit_cox(risk, high.astype(float))
-    elif block.fit == "adjusted":
-        covariates = design_matrix(follow_up.covariates[kept]).to_numpy(float)
-        fits = fit_cox(risk, z_scores(values), covariates)
     else:
-        fits = fit_cox(risk, z_scores(values))
+        fits = fit_cox(risk, z_scores(values), block.covariates)
     with np.errstate(over="ignore"):
         return found | {
             "hazard_ratio": np.exp(fits.coefficient),

@@ -74,22 +74,20 @@ def choose_endpoint(table: pd.DataFrame, time: str | None, event: str | None) ->
         found = (find_column(table, name, required=False) for name in names)
         return tuple(dict.fromkeys(filter(None, found)))
 
-    if time or event:
+    vital, deaths, follow_ups = present(_VITAL_STATUS), present(_DEATH), present(_FOLLOW_UP)
+    if time or (event and find_column(table, event) not in vital):
         stem = _stem(time or event or "")
         time = find_column(table, time or [f"{stem}.time", f"{stem}_MONTHS", f"{stem}_days"])
         event = find_column(table, event or [f"{stem}_STATUS", f"{stem}_event", stem])
-        return Endpoint(
-            "OS" if present(_VITAL_STATUS) == (event,) else _stem(event), event, (time,)
-        )
+        return Endpoint(_endpoint_name(event), event, (time,))
     for pair in _OVERALL:
         if len(columns := present(pair)) == 2:
             return Endpoint("OS", columns[1], columns[:1])
-    vital, deaths, follow_ups = present(_VITAL_STATUS), present(_DEATH), present(_FOLLOW_UP)
     if vital and deaths and follow_ups:
         return Endpoint("OS", vital[0], deaths, follow_ups)
     times, events = present(_ANY_TIME), present(_ANY_EVENT)
     if len(times) == len(events) == 1:
-        return Endpoint(_stem(events[0]), events[0], times)
+        return Endpoint(_endpoint_name(events[0]), events[0], times)
     raise InputError(
         f"{name_of(table)}: it is not clear which of the columns {quote_some(table.columns, 12)} "
         "give survival. Name them with `time` and `event`."
@@ -109,6 +107,8 @@ def days_per_unit(column: str) -> float | None:
 
 def latest_time(table: pd.DataFrame, columns: Sequence[str]) -> "pd.Series[float]":
     """Each row's largest time among these columns, in days where their names give a unit."""
+    for column in columns:
+        _check_no_thousands_points(table[column])
     times = [as_numbers(table[column]) * (days_per_unit(column) or 1) for column in columns]
     return pd.concat(times, axis=1).replace([np.inf, -np.inf], np.nan).max(axis=1)
 
@@ -144,6 +144,18 @@ def as_events(column: "pd.Series[str]", event_values: Sequence[str]) -> "pd.Seri
     return column.map(meaning).astype(float)
 
 
+def _check_no_thousands_points(column: "pd.Series[str]") -> None:
+    """1.250 among whole numbers is a late time from a European spreadsheet, or an early one."""
+    written = column.dropna()
+    pointed = written[written.str.contains(".", regex=False)]
+    among_whole = len(pointed) < len(written) or days_per_unit(str(column.name)) == 1
+    if len(pointed) and among_whole and pointed.str.fullmatch(r"[1-9]\d?\.\d{3}").all():
+        raise InputError(
+            f"{name_of(column)}, column {column.name!r}: the point in {quote_some(pointed, 2)} "
+            "could mark decimals or thousands. Save the times without thousands separators."
+        )
+
+
 def _meaning(value: str) -> float:
     if coded := re.fullmatch(r"([01])(\s*:.*)?", _plain(value)):
         return float(coded[1])
@@ -152,6 +164,12 @@ def _meaning(value: str) -> float:
 
 def _plain(value: str) -> str:
     return re.sub(r"(?<=\d)[.,]0+$", "", value.strip().casefold())
+
+
+def _endpoint_name(event: str) -> str:
+    if folded(event).endswith("vitalstatus"):
+        return "OS"
+    return "survival" if folded(event) in ("event", "status", "fustat") else _stem(event)
 
 
 def _stem(column: str) -> str:

@@ -64,7 +64,7 @@ def read_gene_list(source: GeneSource) -> GeneList:
         Note(
             "gene",
             "given its current symbol",
-            tuple(given[changes] + " as " + symbols[changes]),
+            tuple(given[changes] + " -> " + symbols[changes]),
             False,
         ),
         Note("gene", "not known to HGNC, kept as written", tuple(given[how == ""]), False),
@@ -101,7 +101,7 @@ def _written_genes(rows: pd.DataFrame, name: str) -> list[str]:
     columns = [column.dropna().tolist() for _, column in rows.items()]
     if len(columns) > 1:
         columns = [column for column in columns if _named_share(column) >= 0.5]
-    lists = [_without_title(column) for column in columns]
+    lists = [_without_title(column) for column in columns if not _measurements(column)]
     if lists and all(_same_genes(lists[0], other) for other in lists[1:]):
         return lists[0]
     raise InputError(
@@ -113,6 +113,10 @@ def _written_genes(rows: pd.DataFrame, name: str) -> list[str]:
 def _named_share(cells: list[str]) -> float:
     """The share of cells that name a gene. Numbers do not count: any rank is an Entrez id too."""
     return float((~np.isin(match_genes(cells)[1], ["", "entrez"])).sum() / max(len(cells), 1))
+
+
+def _measurements(cells: list[str]) -> bool:
+    return any(re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", cell) for cell in cells)
 
 
 def _same_genes(first: list[str], second: list[str]) -> bool:

@@ -16,13 +16,15 @@ def read_gene_sets(source: PathLike) -> dict[str, frozenset[str]]:
     Enrichr's ``GENE,weight`` loses its weight. Different sets of one name are numbered.
     """
     lines = (line for line in read_text(source).split("\n") if not line.startswith("#"))
-    rows = [row for row in (split_line(line, "\t") for line in lines) if row[0] and any(row[2:])]
+    # Trimming each of a million cells is slow, so that waits until they are distinct.
+    rows = [split_line(line, "\t") if '"' in line else line.split("\t") for line in lines]
+    rows = [[row[0].strip(), *row[1:]] for row in rows if row[0] and any(row[2:])]
     if not rows:
         raise InputError(
             f"{Path(source).name} holds no gene sets. Each line of a GMT file needs a name, a "
             "description and then the genes, with tabs between them."
         )
-    written = list({cell for row in rows for cell in row[2:]})
+    written = list(set().union(*(row[2:] for row in rows)))
     symbol = dict(zip(written, current_symbols(w.partition(",")[0] for w in written), strict=True))
 
     sets: dict[str, frozenset[str]] = {}

@@ -37,6 +37,7 @@ _OPTIONAL = {
     "filter": ("FILTER",),
 }
 _SPELLINGS = tuple(chain(*_REQUIRED.values(), *_OPTIONAL.values()))
+_SITE = ("start", "reference", "allele")
 _NOT_SOMATIC = ("germline", "wildtype", "loh")
 _MAF_NAME = re.compile(r"(?i)[^.].*\.maf(\.txt)?(\.gz)?|data_mutations(_extended)?\.txt(\.gz)?")
 _COMMENTS = re.compile(rb"(#(?!Hugo_Symbol)[^\n]*\n)*")
@@ -73,7 +74,8 @@ def read_maf(sources: Sequence[TableSource], *, pass_only: bool = False) -> Maf:
     """
     tables, declared = zip(*map(_read_one, chain(*map(_files_of, sources))), strict=True)
     name = name_of(tables[0]) if len(tables) == 1 else f"{len(tables):,} MAF files"
-    rows = pd.concat(tables, ignore_index=True).astype("category")
+    rows = pd.concat(tables, ignore_index=True)
+    rows = rows.astype(dict.fromkeys(rows.columns.difference(_SITE), "category"))
     if rows.empty:
         raise InputError(f"No variants in {name}: there is a header and no rows. Check the file.")
 
@@ -91,6 +93,11 @@ def read_maf(sources: Sequence[TableSource], *, pass_only: bool = False) -> Maf:
     for reason, marked in reasons.items():
         if count := int((kept & marked).sum()):
             left_out[reason], kept = count, kept & ~marked.to_numpy()
+
+    if not kept.any():
+        raise InputError(
+            f"Every row of {name} is left out ({', '.join(left_out)}). Check the file."
+        )
 
     classes = rows["classification"].cat.categories
     kinds = [kind_of(term) for term in classes]
@@ -187,8 +194,6 @@ def _renamed(column: pd.Series, names: Sequence[str], categories: Sequence[str])
 
 def _sites(rows: pd.DataFrame) -> Ints:
     """Rows without a position cannot be told to be repeats, so each is a site of its own."""
-    codes = [
-        rows[column].cat.codes.to_numpy(np.int64) for column in ("start", "reference", "allele")
-    ]
+    codes = [pd.factorize(rows[column])[0] for column in _SITE]
     site = np.ravel_multi_index([code + 1 for code in codes], [code.max() + 2 for code in codes])
     return np.where(codes[0] < 0, -1 - np.arange(len(rows)), site)

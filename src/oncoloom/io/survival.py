@@ -126,12 +126,18 @@ def _by_patient(
 
 
 def _check_usable(patients: pd.DataFrame, endpoint: Endpoint, name: str) -> None:
-    """Losing one outcome's times would bias every curve, so that is no mere exclusion."""
+    """Losing the patients of one outcome would bias every curve, so that is no mere exclusion."""
     if (patients["problem"] != "").all():
         raise InputError(
             f"{name} has no patient with a positive time and a known event "
-            f"({quote_some(patients['problem'].unique())}). {endpoint} "
+            f"({', '.join(patients['problem'].unique()) or 'no rows'}). {endpoint} "
             "Check those columns, or name others with `time` and `event`."
+        )
+    unknown = patients.index[patients["event"].isna() & patients["time"].notna()]
+    if len(unknown) and not (patients["event"] == 0).any():
+        raise InputError(
+            f"{name}: {endpoint.event} is empty for {quote_some(unknown, 3)} and marks nobody as "
+            "censored. If empty means no event, write 0 there: events alone would bias survival."
         )
     untimed = patients["time"].isna().groupby(patients["event"]).agg(["mean", "sum"])
     worst = untimed["mean"].idxmax()

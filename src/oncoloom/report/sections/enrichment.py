@@ -14,7 +14,7 @@ from oncoloom.report.wording import listed
 
 ANCHOR = "enrichment"
 _DRAWN, _TABULATED = 8, 25
-_LABEL_LENGTH = 58
+_LABEL_LENGTH = 52
 _SMALL_BACKGROUND = 1000
 
 
@@ -72,12 +72,14 @@ def _dot_plot(hits: dict[str, pd.DataFrame]) -> Plot:
         _draw_terms(axis, terms.head(_DRAWN))
         axis.set_title(collection, loc="left")
     axes[-1].set_xlabel("-log10 p")
+    # A browser sets long labels a little wider than matplotlib measures them.
+    figure.set_layout_engine("constrained", w_pad=0.2)
     how_to_read = (
         "Further right is stronger. A dot's area is the number of listed genes in the term, "
         "printed beside it over the term's size. Blue dots pass FDR < 0.05. Terms that share genes "
         "are not separate findings."
     )
-    return Plot("enrichment", "Over-represented gene sets", how_to_read, figure)
+    return Plot("enrichment", "The strongest gene sets", how_to_read, figure)
 
 
 def _draw_terms(axis: Axes, terms: pd.DataFrame) -> None:

@@ -13,7 +13,7 @@ from oncoloom.evidence.patients import Tumours
 from oncoloom.io.consequences import PROTEIN_CHANGING
 from oncoloom.report import style
 from oncoloom.report.blocks import Block, Finding, Plot, Section, Table
-from oncoloom.report.wording import listed
+from oncoloom.report.wording import counted, listed
 
 ANCHOR = "mutations"
 _DRAWN, _COMPARED, _TABULATED, _CONTEXT = 25, 6, 200, 5
@@ -58,8 +58,7 @@ def mutations_section(
     burden, heavy = mutations.patients["protein_changing"], mutations.patients["hypermutated"]
     leaders = _most_mutated(mutations.counts).head(_CONTEXT)["patients_mutated"] / len(burden)
     text = (
-        f"{reading} Rows that repeated a patient's variant and were counted once: "
-        f"{mutations.duplicates:,}. Hypermutated patients: {heavy.sum():,} of {len(heavy):,}, with "
+        f"Hypermutated patients: {heavy.sum():,} of {len(heavy):,}, with "
         f"{burden[heavy].sum() / max(burden.sum(), 1):.0%} of the protein-changing variants. "
         "Long genes collect more variants by chance. For scale, the most often mutated of all "
         f"genes are {', '.join(f'{gene} ({share:.0%})' for gene, share in leaders.items())}."
@@ -69,7 +68,10 @@ def mutations_section(
             " These genes have no variant of any kind, which also happens when a gene was not "
             f"sequenced or goes by another name: {listed(list(unseen), 20)}."
         )
-    blocks: list[Block] = [mutations_finding(mutations, genes).text, text]
+    repeats = (
+        f"{counted(mutations.duplicates, 'row')} repeated a patient's variant and did not count."
+    )
+    blocks: list[Block] = [mutations_finding(mutations, genes).text, text, f"{reading} {repeats}"]
     if len(mutated := counts[counts["patients_mutated"] > 0]):
         blocks.append(_oncoplot(mutations, mutated.head(_DRAWN)))
     shown = counts.head(_TABULATED)[list(_SHOWN)].rename(columns=_SHOWN).reset_index()
@@ -84,8 +86,8 @@ def comparison_blocks(
     """Expression in mutated against wild-type tumours, from `expression_by_mutation`."""
     tested = compared.dropna(subset="p").sort_values("p", kind="stable")
     text = (
-        f"{tumours.rule} {len(expression):,} were profiled for mutations and {tumours.unmatched:,} "
-        "were not, who count as neither mutated nor wild type. Genes with at least "
+        f"{tumours.rule} Of these patients, {len(expression):,} were profiled for mutations. The "
+        f"other {tumours.unmatched:,} count as neither mutated nor wild type. Genes with at least "
         f"{MIN_GROUP} patients in each group: {len(tested)}."
     )
     if tested.empty:

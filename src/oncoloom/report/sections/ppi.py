@@ -6,7 +6,7 @@ import rustworkx as rx
 from matplotlib.collections import LineCollection
 
 from oncoloom.arrays import Floats
-from oncoloom.evidence.ppi import Subnetwork, as_graph
+from oncoloom.evidence.ppi import CENTRALITIES, Subnetwork, as_graph
 from oncoloom.report.blocks import Block, Finding, Plot, Section, Table
 from oncoloom.report.style import BLACK, GREY, SKY, panels
 from oncoloom.report.wording import counted, listed
@@ -53,9 +53,10 @@ def ppi_section(network: Subnetwork, reading: str, mutated: pd.Series | None) ->
             "The hub rank is the rank of a gene's mean rank over the five centralities. "
             "ppi.graphml in the run folder opens in Cytoscape."
         )
+        shown = ["hub_rank", *CENTRALITIES, "component", "listed"]
         blocks += [
             _network_plot(linked.head(_DRAWN), network.edges, mutated),
-            Table("Hubs", linked.head(_TABULATED).reset_index(), note, file="ppi_nodes"),
+            Table("Hubs", linked.head(_TABULATED)[shown].reset_index(), note, file="ppi_nodes"),
         ]
     if len(network.linkers):
         note = (

@@ -125,7 +125,7 @@ def _cautions(table: pd.DataFrame, follow_up: FollowUp) -> list[str]:
         terms = 1 + design_matrix(complete).shape[1]
         text = (
             f"The adjusted fit includes {listed(list(complete.columns), 20)}, in the "
-            f"{len(complete):,} patients who have them."
+            f"{len(complete):,} patients without a gap there."
         )
         if (events := follow_up.event[complete.index].sum()) < EVENTS_PER_TERM * terms:
             text += f" With {events} events for {terms} terms, its estimates are unstable."

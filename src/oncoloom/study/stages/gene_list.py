@@ -8,18 +8,19 @@ from oncoloom.cohort.normalise import expressed_genes, log_expression
 from oncoloom.errors import InputError, quote_some
 from oncoloom.io.gene_list import GeneList
 from oncoloom.report.blocks import Block, Finding, Section, Table
+from oncoloom.report.wording import counted, listed
 from oncoloom.study.stage import StageContext, StageOutput, Work
 
 _ANCHOR = "genes"
 
 
-def plan(listed: GeneList, cohort: Cohort | None) -> Work:
+def plan(given: GeneList, cohort: Cohort | None) -> Work:
     """Check that the list is of genes. A cohort's expressed genes become the background."""
-    genes = pd.Index(listed.genes, name="gene")
+    genes = pd.Index(given.genes, name="gene")
     bands = cytobands(genes)
     if cohort is not None and not genes.isin(cohort.expression.columns).any():
         raise InputError(
-            f"No gene of {listed.name} is in {cohort.name}. The first has {quote_some(genes, 3)}, "
+            f"No gene of {given.name} is in {cohort.name}. The first has {quote_some(genes, 3)}, "
             f"the second {quote_some(cohort.expression.columns, 3)}. Use human gene names in both."
         )
 
@@ -28,31 +29,29 @@ def plan(listed: GeneList, cohort: Cohort | None) -> Work:
         tables = {
             "signature": pd.DataFrame({"gene": genes, "rank": ranks, "cytoband": bands.array})
         }
-        notes = list(listed.notes)
+        notes = [(given.name, note) for note in given.notes]
         if cohort is not None:
             measured = cohort.expression.columns
             expressed = expressed_genes(log_expression(cohort).to_numpy(), cohort.unit)
             tables["_background"] = pd.DataFrame(
                 {"gene": measured[expressed | measured.isin(genes)]}
             )
-            absent = tuple(genes.difference(measured, sort=False))
-            notes += [Note("gene", f"not measured in {cohort.name}", absent, False), *cohort.notes]
+            absent = Note(
+                "gene", "listed, but not measured", tuple(genes.difference(measured)), False
+            )
+            notes += [(cohort.name, note) for note in (absent, *cohort.notes)]
         rows = [
-            (note.what, name, "left out" if note.left_out else "kept", note.reason)
-            for note in notes
+            (source, note.what, name, "left out" if note.left_out else "kept", note.reason)
+            for source, note in notes
             for name in note.names
         ]
-        tables["exclusions"] = pd.DataFrame(rows, columns=["what", "name", "action", "reason"])
+        exclusions = pd.DataFrame(rows, columns=["file", "what", "name", "action", "reason"])
 
-        blocks: list[Block] = [f"{len(genes):,} distinct genes were read from {listed.name}."]
-        summary = [
-            (note.what, note.reason, len(note.names), quote_some(note.names, 10))
-            for note in notes
-            if note.names
-        ]
-        if summary:
-            frame = pd.DataFrame(summary, columns=["what", "note", "count", "which"])
-            blocks.append(Table("Left out or changed", frame, file="exclusions"))
+        blocks: list[Block] = [f"{given.name} has {counted(len(genes), 'distinct gene')}."]
+        if rows:
+            names = exclusions.groupby(["file", "what", "action", "reason"], sort=False)["name"]
+            summary = names.agg(count="size", examples=lambda some: listed(list(some)))
+            blocks.append(Table("Left out or changed", summary.reset_index(), file="exclusions"))
         findings = []
         if 2 * len(unknown := bands.index[bands.isna()]) > len(genes):
             text = (
@@ -60,6 +59,8 @@ def plan(listed: GeneList, cohort: Cohort | None) -> Work:
                 f"({quote_some(unknown, 3)}), so human evidence files will say nothing about them."
             )
             findings.append(Finding(text, _ANCHOR, "warning"))
-        return StageOutput(tables, [Section(_ANCHOR, "The genes", blocks)], findings)
+        return StageOutput(
+            tables | {"exclusions": exclusions}, [Section(_ANCHOR, "The genes", blocks)], findings
+        )
 
     return work

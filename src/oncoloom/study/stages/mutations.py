@@ -1,11 +1,14 @@
 """The `[mutations]` stage: somatic variants in the signature's genes."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from oncoloom.cohort.barcodes import match_ids, tcga_patient
 from oncoloom.cohort.cohort import Cohort
+from oncoloom.cohort.joining import MIN_JOINED_SHARE
 from oncoloom.errors import InputError, quote_some
 from oncoloom.evidence.mutations import HYPERMUTATED_ABOVE, count_mutations, expression_by_mutation
 from oncoloom.evidence.patients import (
@@ -81,37 +84,34 @@ def plan(keys: MutationsKeys, cohort: Cohort | None) -> Work:
 
 
 def _profiled(maf: Maf, keys: MutationsKeys, cohort: Cohort | None) -> "pd.Series[str]":
-    """The patient of every profiled sample: by barcode, else by the list, else by the cohort."""
-    samples = pd.Index(maf.samples)
+    """The patient of every profiled sample, with or without variants."""
     if keys.sequenced is None:
-        unnamed = pd.Index(maf.empty_files).unique()
-        patients = pd.Series(np.nan, samples.append(unnamed), dtype=object)
-        stands_for = list(patients.index)
-    else:
-        listed = read_sequenced(keys.sequenced)
-        match = match_ids(samples, listed.index)
-        if 2 * match.matched < len(samples):
-            raise InputError(
-                f"The `sequenced` list has only {match.matched} of the {len(samples):,} samples "
-                f"of {maf.name}. The first has ids such as {quote_some(listed.index, 2)}, the "
-                f"second {quote_some(samples[match.rows < 0], 2)}. List all that were sequenced."
-            )
-        ids = samples.append(listed.index.difference(samples))
-        rows = np.r_[match.rows, listed.index.get_indexer(ids[len(samples) :])]
-        stands_for = np.where(rows >= 0, listed.index[rows], ids).tolist()
-        patients = pd.Series(np.where(rows >= 0, listed.iloc[rows], np.nan), ids, dtype=object)
+        return _patients(dict.fromkeys([*maf.samples, *maf.empty_files]), cohort)
+    listed = _patients(read_sequenced(keys.sequenced).to_dict(), cohort)
+    with_variants = _patients(dict.fromkeys(maf.samples), cohort)
+    rows = match_ids(with_variants.index, listed.index).rows
+    if (rows >= 0).mean() < MIN_JOINED_SHARE:
+        raise InputError(
+            f"The `sequenced` list has only {(rows >= 0).sum()} of the {len(rows):,} samples of "
+            f"{maf.name}. The first has ids such as {quote_some(listed.index, 2)}, the second "
+            f"{quote_some(with_variants.index[rows < 0], 2)}. List all that were sequenced."
+        )
+    with_variants[rows >= 0] = listed.to_numpy()[rows[rows >= 0]]
+    return with_variants.combine_first(listed)
 
-    in_cohort: list[str | None] = [None] * len(patients)
+
+def _patients(stated: Mapping[str, object], cohort: Cohort | None) -> "pd.Series[str]":
+    """Each sample's patient: by its barcode, else as stated, else the cohort's, else itself."""
+    otherwise = np.array(list(stated), dtype=object)
     if cohort is not None:
         known = cohort_patients(cohort)
-        in_cohort = [
-            known.iloc[r] if r >= 0 else None for r in match_ids(stands_for, known.index).rows
-        ]
-    chosen = [
-        tcga_patient(sample) or (given if isinstance(given, str) else ours or sample)
-        for sample, given, ours in zip(stands_for, patients, in_cohort, strict=True)
+        rows = match_ids(stated, known.index).rows
+        otherwise[rows >= 0] = known.to_numpy()[rows[rows >= 0]]
+    patients = [
+        tcga_patient(sample) or (patient if isinstance(patient, str) else other)
+        for (sample, patient), other in zip(stated.items(), otherwise, strict=True)
     ]
-    return pd.Series(chosen, patients.index, dtype=object)
+    return pd.Series(patients, list(stated), dtype=object)
 
 
 def _reading(maf: Maf, keys: MutationsKeys) -> str:
@@ -120,7 +120,7 @@ def _reading(maf: Maf, keys: MutationsKeys) -> str:
     sentences += [f"Left out ({reason}): {count:,}." for reason, count in maf.left_out.items()]
     if maf.flagged:
         sentences.append(
-            f"{maf.flagged:,} have a FILTER other than PASS; pass_only leaves them out."
+            f"{maf.flagged:,} with a FILTER other than PASS were kept (see pass_only)."
         )
     if maf.unclassified:
         sentences.append(f"Not counted as protein-changing: {quote_some(maf.unclassified)}.")
@@ -129,7 +129,7 @@ def _reading(maf: Maf, keys: MutationsKeys) -> str:
     else:
         sentences.append(
             "Patients count as profiled when the file names them. To add those who were sequenced "
-            "and have no variant, list all samples under sequenced."
+            "and have no variant, give the list of all samples as `sequenced`."
         )
         if maf.empty_files:
             sentences.append(
