@@ -10,7 +10,7 @@ import pandas as pd
 
 from oncoloom.errors import InputError, quote_some
 from oncoloom.gnn.explain import COLUMNS, Explainer
-from oncoloom.gnn.graphs import EDGE_FEATURES, GraphMaker
+from oncoloom.gnn.graphs import EDGE_FEATURES, Graph, GraphMaker
 from oncoloom.io.expression import ExpressionSource, read_expression
 from oncoloom.io.samples import attach_samples
 from oncoloom.io.tables import TableSource
@@ -49,7 +49,7 @@ def patient_graphs(
     from oncoloom.study.study_file import read_study
 
     require_torch("`patient_graphs`")
-    keys = read_study(study)
+    keys = read_study(study if isinstance(study, Mapping) else Path(study))
     graph, classify = keys.graph or GraphKeys(), keys.classify or ClassifyKeys()
     cohort, genes = load_cohort(keys.cohort), (*classify.top_genes, DEFAULT_GENES)[0]
     cohort = replace(cohort, assays=read_assays(graph.node_features, cohort))
@@ -70,7 +70,7 @@ def patient_graphs(
         GraphMaker.of(training, recipe),
         ~cohort.label.index.isin(training.inputs.samples.index),
     )
-    graphs = {}
+    graphs: dict[str, Graph] = {}
     for inputs in (training.inputs, part.normaliser.apply(cohort.subset(np.flatnonzero(others)))):
         graphs |= dict(zip(inputs.samples.index, maker.graphs(inputs), strict=True))
 
@@ -123,7 +123,7 @@ def explain(
         raise InputError(f"top is {top}. Give 1 or more.")
     if out is not None:
         _check_replaceable(Path(out))
-    predictor = load_predictor(run, model)
+    predictor = load_predictor(Path(run), model)
     explainer = Explainer.of(predictor)
     if unit is None and predictor.normaliser.method != "rank":
         raise InputError("This predictor reads log values, so give the file's unit (--unit).")

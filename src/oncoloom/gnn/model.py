@@ -69,7 +69,7 @@ class GraphModel:
     def score(self, inputs: ModelInput) -> Floats:
         """Graph by graph, so that a sample scores the same in any company."""
         totals = [sum(part.sum() for part in terms) for terms in self.contributions(inputs)]
-        return np.array(totals) + self.intercept
+        return np.array(totals, np.float64) + self.intercept
 
     def state(self) -> State:
         """The model as plain data."""

@@ -20,7 +20,7 @@ def degrees(adjacency: Bools) -> Floats:
 def _shortest_paths(adjacency: Bools) -> list[Floats]:
     """For each length from 1, how many shortest paths of it lead from a regulator to a node."""
     regulators, links = len(adjacency), adjacency.astype(np.float64)
-    seen = np.eye(*adjacency.shape, dtype=bool)
+    seen = np.eye(regulators, adjacency.shape[1]) > 0
     levels, paths = [], links
     while (paths := paths * ~seen).any():
         levels.append(paths)

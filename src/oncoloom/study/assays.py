@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from oncoloom.cohort.barcodes import match_ids
+from oncoloom.arrays import Bools
+from oncoloom.cohort.barcodes import match_ids, tcga_patient, tcga_sample_type
 from oncoloom.cohort.cohort import Cohort, Note
 from oncoloom.cohort.joining import MIN_JOINED_SHARE
 from oncoloom.errors import InputError, quote_some
@@ -54,15 +55,25 @@ def _read_assay(name: str, source: TableSource, cohort: Cohort) -> pd.DataFrame:
             )
     # Where ids join by patient, sorted barcodes put the primary tumour first.
     table = table.loc[table.index.sort_values(), table.columns.isin(genes)]
-    match = match_ids(samples, table.index)
-    if match.matched < max(1, MIN_JOINED_SHARE * min(len(samples), len(table))):
+    rows = match_ids(map(_specimen, samples), map(_specimen, table.index)).rows
+    found = (rows >= 0) & (_is_normal(samples) == _is_normal(table.index)[rows])
+    if found.sum() < max(1, MIN_JOINED_SHARE * min(len(samples), len(table))):
         raise InputError(
-            f"Only {match.matched} of the {len(samples):,} samples of {cohort.name} are in the "
+            f"Only {found.sum()} of the {len(samples):,} samples of {cohort.name} are in the "
             f"node feature {name!r}. The first has ids such as {quote_some(samples, 2)}, the "
             f"second {quote_some(table.index, 2)}. Give a file on the same samples."
         )
-    found = match.rows >= 0
-    return table.iloc[match.rows[found]].set_axis(samples[found])
+    return table.iloc[rows[found]].set_axis(samples[found])
+
+
+def _specimen(sample: str) -> str:
+    """A TCGA barcode up to its sample code, since DNA and RNA come from different aliquots."""
+    return sample[:15] if tcga_patient(sample) else sample
+
+
+def _is_normal(samples: pd.Index) -> Bools:
+    """A file that names only patients describes their tumours, and not their normal tissue."""
+    return np.array([tcga_sample_type(sample) == "normal" for sample in samples])
 
 
 def _is_maf(source: TableSource) -> bool:

@@ -37,8 +37,8 @@ class GraphKeys(Keys):
 
     readout: Readout = Gatv2.readout
     gene_set: GeneSet = GraphRecipe.gene_set
-    regulators: int | None = Field(None, ge=MIN_REGULATORS)
-    edges_per_gene: float = Field(GraphRecipe.edges_per_gene, gt=0, le=100)
+    regulators: int | None = Field(default=None, ge=MIN_REGULATORS)
+    edges_per_gene: float = Field(default=GraphRecipe.edges_per_gene, gt=0, le=100)
     node_features: dict[str, Data] = Field(default_factory=dict)
     device: Device = Gatv2.device
 
