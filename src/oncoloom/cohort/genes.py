@@ -53,9 +53,12 @@ def match_genes(ids: Iterable[object]) -> tuple[Array, Array]:
     """
     written = pc.utf8_trim_whitespace(pa.array(map(str, ids), pa.string()))
     written = pc.replace_substring_regex(written, _ENSEMBL_SUFFIX, r"\1")
+    written = pc.replace_substring_regex(written, r"^(\d+)\.0$", r"\1")
     rows, how = _look_up(written)
     symbols = written.to_numpy(zero_copy_only=False).copy()
     unknown = np.flatnonzero(rows < 0)
+    # Most unknown ids are plain, and Python's patterns need not see those.
+    unknown = unknown[~np.asarray(pc.utf8_is_alnum(written.take(unknown)))]
     pairs = {at: pair for at in unknown if (pair := _PAIR.fullmatch(symbols[at]))}
     if pairs:
         at = np.array(list(pairs))
@@ -92,7 +95,7 @@ def _is_stable_id(name: str) -> bool:
 
 def _look_up(written: pa.Array) -> tuple[Ints, Array]:
     """Each identifier's row in the table or -1, and the kind of match."""
-    keys = pc.replace_substring_regex(pc.utf8_upper(written), r"^(?:LOC)?(\d+)(?:\.0)?$", r"\1")
+    keys = pc.replace_substring_regex(pc.utf8_upper(written), r"^LOC(\d+)$", r"\1")
     # Capitalised words are how mouse genes are written, and those are not their human namesakes.
     mouse = pc.and_not(
         pc.match_substring_regex(written, r"^[A-Z][^A-Z]*[a-z][^A-Z]*$"),

@@ -12,6 +12,7 @@ from oncoloom.errors import InputError, quote_some
 
 # A join is thin when it finds less than this share of the smaller side.
 MIN_JOINED_SHARE = 0.5
+NORMAL_BY_PATIENT = "normal tissue, given the sample table's row for its patient"
 _GDC_COLUMNS = {"caseid", "casescaseid", "fileid"}
 _GDC_PROJECT_COLUMNS = {"projectid", "projectprojectid"}
 
@@ -21,7 +22,7 @@ def join_by_id(cohort: Cohort, table: pd.DataFrame, name: str) -> Cohort:
     ids = cohort.expression.index
     if table.empty:
         raise InputError(f"{name} has no rows. Give a table with a row for each sample.")
-    column, match = _id_column(ids, table)
+    column, match = _id_column(ids, table, name)
     listed = table[table[column].notna()]
     if match.matched < max(1, MIN_JOINED_SHARE * min(len(set(match.left)), len(set(match.right)))):
         found = f"Only {match.matched} of the {len(ids):,}" if match.matched else "None of the"
@@ -42,6 +43,9 @@ def join_by_id(cohort: Cohort, table: pd.DataFrame, name: str) -> Cohort:
     ]
     if match.level != "as written":
         notes.append(Note("sample", f"joined to {name} {match.level}", tuple(ids[joined]), False))
+    if "patient" in match.level:
+        normal = tuple(id_ for id_ in ids[joined] if tcga_sample_type(id_) == "normal")
+        notes.append(Note("sample", NORMAL_BY_PATIENT, normal, left_out=False))
     return _with_rows(cohort, rows, notes)
 
 
@@ -66,23 +70,31 @@ def with_barcode_columns(samples: pd.DataFrame) -> pd.DataFrame:
     return samples.assign(**new)
 
 
-def _id_column(ids: pd.Index, table: pd.DataFrame) -> tuple[str, IdMatch]:
+def _id_column(ids: pd.Index, table: pd.DataFrame, name: str) -> tuple[str, IdMatch]:
     """The column that matches most samples, or the likeliest one if none matches."""
-    exact = {column: int(ids.isin(table[column].dropna()).sum()) for column in table.columns}
     distinct = table.nunique()
-    columns = sorted(table.columns, key=lambda column: (-exact[column], -distinct[column]))
-    columns = columns[:1] if exact[columns[0]] == len(ids) else columns
-    columns = [column for column in columns if 20 * distinct[column] >= distinct[columns[0]]]
+    columns = [column for column in table.columns if ids.isin(table[column].dropna()).all()]
+    columns = columns or table.columns[20 * distinct >= distinct.max()].tolist()
     matches = {column: match_ids(ids, table[column].dropna()) for column in columns}
-
-    def merit(column: str) -> tuple[bool, int]:
-        # By patient, a normal sample would take its tumour's row, so a finer column comes first.
-        match = matches[column]
-        finer = "patient" not in match.level and match.matched >= 0.1 * most
-        return finer, match.matched
-
     most = max(match.matched for match in matches.values())
+
+    def merit(column: str) -> tuple[bool, int, int, int]:
+        # By patient, a normal sample would take its tumour's row, so a finer column comes first.
+        match, key = matches[column], folded(column)
+        finer = "patient" not in match.level and match.matched >= 0.1 * most
+        named = 2 * key.startswith("sample") + key.endswith(("id", "barcode", "name"))
+        return finer, match.matched, named, distinct[column]
+
+    def rows(column: str) -> list[int]:
+        found = matches[column].rows
+        return list(table[column].dropna().index[found[found >= 0]])
+
     best = max(columns, key=merit)
+    if rivals := [c for c in columns if merit(c) == merit(best) and rows(c) != rows(best)]:
+        raise InputError(
+            f"{name}: the columns {quote_some([best, *rivals])} all hold the sample ids, in "
+            "different rows. Call the right one 'sample'."
+        )
     return best, matches[best]
 
 
@@ -120,15 +132,12 @@ def _one_row_each(rows: pd.DataFrame, column: str, name: str) -> tuple[pd.DataFr
 
 
 def _with_rows(cohort: Cohort, rows: pd.DataFrame, notes: list[Note]) -> Cohort:
-    expression = cohort.expression
-    if len(rows) < len(expression):
-        values = np.ascontiguousarray(expression.to_numpy()[expression.index.isin(rows.index)])
-        expression = pd.DataFrame(values, rows.index, expression.columns, copy=False)
+    if len(rows) < len(cohort.expression):
+        cohort = cohort.subset(cohort.expression.index.get_indexer(rows.index))
     stated = {folded(column) for column in rows.columns}
     own = [column for column in cohort.samples.columns if folded(column) not in stated]
     return replace(
         cohort,
-        expression=expression,
-        samples=pd.concat([rows, cohort.samples.loc[rows.index, own]], axis=1),
+        samples=pd.concat([rows, cohort.samples[own]], axis=1),
         notes=(*cohort.notes, *(note for note in notes if note.names)),
     )

@@ -112,17 +112,22 @@ def read_rows(
 def split_columns(header: list[str], rows: list[list[str]]) -> tuple[list[int], list[int]]:
     """The positions of the label columns and of the number columns, judged by the first rows."""
     rows = [row for row in rows if len(row) >= len(header)][: max(3, 20_000 // len(header))]
-    gene_rows = gene_share([row[0] for row in rows]) > gene_share(header[1:])
+    cells = [
+        [row[at] for row in rows if row[at].lower() not in MISSING_NUMBER]
+        for at in range(len(header))
+    ]
+    wordy = [2 * sum(map(is_number, column)) < len(column) for column in cells]
+    id_at = _id_position(header, cells, wordy)
+    gene_rows = id_at is not None and gene_share(cells[id_at]) > gene_share(header[1:])
     kinds = [GENE_ID, FEATURE_ID, ABOUT_GENES] + ([] if gene_rows else [SAMPLE_ID, ABOUT_SAMPLES])
     describing = re.compile("|".join(["id", "index", *(kind.pattern for kind in kinds)]))
     labels, numbers, doubtful = [], [], []
     for at, name in enumerate(header):
-        cells = [row[at] for row in rows if row[at].lower() not in MISSING_NUMBER]
-        if at == 0 and not _first_is_gene(name, cells):
+        if at == id_at or (at == 0 and names_an_id(name)):
             labels.append(at)
-        elif describing.fullmatch(folded(name)) or 2 * sum(map(is_number, cells)) < len(cells):
+        elif wordy[at] or describing.fullmatch(folded(name)):
             doubtful.append(at)
-        elif name or cells:
+        elif name or cells[at]:
             numbers.append(at)
     # GC is a gene too, and words under a gene's name are a fault to report.
     _, how = match_genes(header[at] for at in doubtful)
@@ -132,9 +137,20 @@ def split_columns(header: list[str], rows: list[list[str]]) -> tuple[list[int], 
     return sorted(labels), sorted(numbers)
 
 
-def _first_is_gene(name: str, cells: list[str]) -> bool:
-    """Whether a table has no id column and starts with a gene's values."""
-    return bool(name) and all(map(is_number, cells)) and gene_share([name]) == 1
+def _id_position(header: list[str], cells: list[list[str]], wordy: list[bool]) -> int | None:
+    """The column that names the rows. It is nearly always the first, and may be absent."""
+    if wordy[0] or GENE_ID.fullmatch(folded(header[0])):
+        return 0
+    named = (at for at, name in enumerate(header) if at and name and cells[at])
+    for at in named:
+        if any(kind.fullmatch(folded(header[at])) for kind in (GENE_ID, FEATURE_ID)):
+            return at
+        if wordy[at] and (SAMPLE_ID.fullmatch(folded(header[at])) or gene_share(cells[at]) > 0.5):
+            return at
+    if names_an_id(header[0]):
+        return 0
+    could_be_ids = all(map(str.isdigit, cells[0])) and len(set(cells[0])) == len(cells[0])
+    return 0 if could_be_ids and abs(gene_share(header[:1])) < 1 else None
 
 
 def _is_data(row: list[str], header: list[str]) -> bool:

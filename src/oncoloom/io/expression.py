@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from oncoloom.cohort.cohort import LINEAR_UNITS, Cohort, Note, Unit
 from oncoloom.cohort.duplicates import merge_columns
@@ -65,7 +66,7 @@ def read_expression(
         dtype: The type of the values, which are in C order.
         jobs: How many threads parse a large file or a folder.
     """
-    threads = jobs or min(os.cpu_count() or 1, _MAX_THREADS)
+    threads = jobs or min(pa.cpu_count(), _MAX_THREADS)
     declared = None if unit is None else as_unit(unit)
     options = MatrixOptions(unit=declared, layer=layer, dtype=dtype, threads=threads)
     matrix = read_matrix(source, options)
@@ -160,7 +161,7 @@ def _read_file(path: Path, options: MatrixOptions) -> Matrix:
 
 
 def _with_sound_samples(matrix: Matrix) -> Matrix:
-    """Refuse repeated or missing names and infinite values, and leave out empty samples."""
+    """Refuse repeated or missing names and infinite values, and leave out totals and blanks."""
     samples = pd.Index(matrix.samples)
     if "" in samples:
         raise InputError(
@@ -179,15 +180,19 @@ def _with_sound_samples(matrix: Matrix) -> Matrix:
             f"{matrix.name}: {gene!r} is infinite in sample {samples[row]!r}. If it is the log of "
             "zero, give the values before the log. Otherwise leave the cell empty."
         )
-    if (filled := ~np.isnan(high)).all():
+    empty, totals = np.isnan(high), samples.str.lower().isin(["total", "sum", "mean", "average"])
+    if (kept := ~empty & ~totals).all():
         return matrix
-    if not filled.any():
+    if not kept.any():
         raise InputError(f"{matrix.name} holds no values. Check that it is the right file.")
-    annotation = matrix.annotation.reset_index(drop=True).reindex(np.flatnonzero(filled))
+    notes = (
+        Note("sample", "no expression values", tuple(samples[empty])),
+        Note("sample", "a total, not a sample", tuple(samples[totals & ~empty])),
+    )
     return replace(
         matrix,
-        values=matrix.values[filled],
-        samples=list(compress(matrix.samples, filled)),
-        annotation=annotation,
-        notes=(*matrix.notes, Note("sample", "no expression values", tuple(samples[~filled]))),
+        values=matrix.values[kept],
+        samples=list(compress(matrix.samples, kept)),
+        annotation=matrix.annotation.reset_index(drop=True).reindex(np.flatnonzero(kept)),
+        notes=(*matrix.notes, *(note for note in notes if note.names)),
     )

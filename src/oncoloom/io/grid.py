@@ -13,7 +13,14 @@ from oncoloom.cohort.genes import match_genes
 from oncoloom.cohort.names import folded
 from oncoloom.errors import InputError
 from oncoloom.io import limits
-from oncoloom.io.headers import ABOUT_GENES, ABOUT_SAMPLES, FEATURE_ID, GENE_ID, SAMPLE_ID
+from oncoloom.io.headers import (
+    ABOUT_GENES,
+    ABOUT_SAMPLES,
+    FEATURE_ID,
+    GENE_ID,
+    SAMPLE_ID,
+    names_an_id,
+)
 from oncoloom.io.matrix import Matrix
 
 _IDS_SAMPLED = 200
@@ -56,7 +63,7 @@ def to_matrix(grid: Grid, *, genes_in_rows: bool | None = None, default: bool = 
         return _pivoted(grid, labels)
     if genes_in_rows is None:
         lean = _leaning(labels, grid.columns)
-        genes_in_rows = lean > 0 if abs(lean) > 0.15 else default and bool(labels)
+        genes_in_rows = lean > 0 if abs(lean) > 0.15 else default
     shape = (len(grid.columns), rows) if genes_in_rows else (rows, len(grid.columns))
     limits.check_shape(grid.name, *shape)
     values = np.empty(shape, grid.blocks[0].dtype)
@@ -82,13 +89,14 @@ def gene_share(ids: Sequence[str]) -> float:
 def _leaning(labels: list[tuple[str, list[str]]], columns: list[str]) -> float:
     """Positive if the rows are genes, negative if the columns are."""
     if not labels:
-        return -1.0
+        return -gene_share(columns)
     keys = [folded(name) for name, _ in labels]
     # A corner cell is weak evidence: Xena writes "sample" above its genes.
     corner = any(GENE_ID.fullmatch(key) or FEATURE_ID.fullmatch(key) for key in keys) - any(
         SAMPLE_ID.fullmatch(key) is not None for key in keys
     )
-    return gene_share(labels[0][1]) - gene_share(columns) + 0.25 * corner
+    rows = max((gene_share(cells) for _, cells in labels[:4]), key=abs)
+    return rows - gene_share(columns) + 0.25 * corner
 
 
 def _counts_rows(name: str, cells: Sequence[str]) -> bool:
@@ -102,7 +110,10 @@ def _genes_in_rows(grid: Grid, labels: list[tuple[str, list[str]]], values: Floa
     if not labels:
         raise InputError(f"{grid.name} has no column of gene identifiers. Add one.")
     naming = [label for label in labels if not ABOUT_GENES.fullmatch(folded(label[0]))] or labels
-    (_, ids), *others = naming
+    first = naming[0]
+    if not names_an_id(first[0]) and gene_share(first[1]) < 0.2:
+        first = next((label for label in naming if GENE_ID.fullmatch(folded(label[0]))), first)
+    ids, others = first[1], [label for label in naming if label is not first]
     other_ids = [
         cells
         for name, cells in others

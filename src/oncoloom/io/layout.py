@@ -17,7 +17,8 @@ from oncoloom.io.numbers import is_number
 DELIMITERS = "\t;,| "
 _SAMPLED_LINES = 60
 _SAMPLED_CHARACTERS = 400_000
-_LINE = re.compile(rb'(?:[^"\n]*+"[^"]{0,4000}+"(?=[\t;,| \n"]))*+[^\n]*+\n')
+# A line runs on past a line break only inside quotes that open and close a cell.
+_LINE = re.compile(rb'(?:[^"\n]*+(?<![^\t;,| \n"])"[^"]{0,4000}+"(?=[\t;,| \n"]))*+[^\n]*+\n')
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ def _delimiter(lines: list[str]) -> str:
         split = [width for width in widths if width > 1]
         if 2 * len(split) <= len(widths) and not (len(widths) == 2 and widths[1] > 1):
             continue
-        if delimiter == "\t":
+        if delimiter == "\t" and len(split) >= 0.9 * len(widths):
             return delimiter
         share = Counter(split).most_common(1)[0][1] / len(widths)
         if share > best_share and not (delimiter == " " and best_share):

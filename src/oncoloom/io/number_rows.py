@@ -33,6 +33,7 @@ class RowParser:
         labels: The positions of the columns to keep as text.
         numbers: The positions of the columns to parse.
         mark: The decimal mark, or None to let each block show its own.
+        in_doubt: Whether the first rows hold numbers that could be read two ways.
     """
 
     name: str
@@ -42,6 +43,7 @@ class RowParser:
     numbers: list[int]
     dtype: type[np.float32] | type[np.float64]
     mark: DecimalMark | None = None
+    in_doubt: bool = False
 
     def with_mark_of(self, rows: list[list[str]]) -> "RowParser":
         """Fix the decimal mark for the whole file, if these first rows settle it."""
@@ -52,7 +54,7 @@ class RowParser:
         try:
             return replace(self, mark=decimal_mark(pa.array(cells, pa.string()), self.delimiter))
         except BadNumberError:
-            return self
+            return replace(self, in_doubt=True)
 
     def parse_all(self, blocks: Iterable[bytes], threads: int) -> Iterator[Parsed]:
         """Parse blocks in order, reading only a little ahead."""
@@ -77,7 +79,7 @@ class RowParser:
     def _leading_labels(self) -> int | None:
         """How many cells precede the numbers, if the rows are wide and end in all of them."""
         lead = len(self.header) - len(self.numbers)
-        plain = self.mark == "." if self.delimiter == ";" else self.mark != ","
+        plain = self.mark == "." if self.delimiter == ";" or self.in_doubt else self.mark != ","
         return lead if plain and len(self.numbers) >= _WIDE and self.numbers[0] == lead else None
 
     def _as_one_column(self, block: bytes) -> Parsed | None:

@@ -17,13 +17,14 @@ MISSING = frozenset(
     | {"[discrepancy]", "[completed]", "[pending]", "not allowed to collect"}
 )
 # Among words these can be classes, such as a receptor that is + or -.
-MISSING_NUMBER = MISSING | {"-", "\N{EN DASH}", "\N{EM DASH}", ".", "none", "nd", "n.d."}
+MISSING_NUMBER = MISSING | {"-", "\N{EM DASH}", ".", "none", "nd", "n.d."}
 
-_NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,'\u2019 \xa0\u202f]*|[.,]\d+)(e[-+]?\d+)?", re.I)
+_NUMBER = re.compile(r"[-+\u2212\u2013]?(\d[\d.,'\u2019 \xa0\u202f]*|[.,]\d+)(e[-+]?\d+)?", re.I)
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _SPACED_THOUSANDS = "^[-+]?\\d{1,3}([ '\u2019\xa0\u202f]\\d{3})+([.,]\\d*)?$"
 # With this many cells, decimals that all had three digits by chance are ruled out.
 _CONVINCING_CELLS = 8
+_MANY_CELLS = 25
 
 
 class BadNumberError(ValueError):
@@ -68,6 +69,12 @@ def decimal_mark(cells: pa.Array, delimiter: str) -> DecimalMark:
     Semicolons between cells are the sign of a language that writes decimal commas.
     """
     if delimiter != ";" and not _count(cells, r",|\..*\."):
+        # Among many whole numbers below 1000, a few such as 1.234 are likelier grouped than not.
+        doubtful = pc.match_substring_regex(cells, _thousands(".", groups=""))
+        count = pc.sum(doubtful).as_py()
+        only_those = count and count == _count(cells, r"\.|\d{4}")
+        if only_those and _count(cells, r"^[1-9]\d*$") > max(count, _MANY_CELLS):
+            raise _in_doubt(cells, doubtful)
         return "."
     text = _tidied(cells)
     pairs: tuple[tuple[DecimalMark, DecimalMark], ...] = ((".", ","), (",", "."))
@@ -88,13 +95,17 @@ def decimal_mark(cells: pa.Array, delimiter: str) -> DecimalMark:
             return other if _count(text, r"^[-+]?[1-9]\d{0,2}$") else mark
         if mark == "," and delimiter == ";":
             return mark
-        position = pc.index(doubtful, True).as_py()
-        raise BadNumberError(
-            position,
-            f"{cells[position].as_py()!r} could have a decimal mark or a thousands separator. "
-            "Save the file with decimal points, commas or tabs between cells, and no grouping.",
-        )
+        raise _in_doubt(cells, doubtful)
     return "."
+
+
+def _in_doubt(cells: pa.Array, doubtful: pa.Array) -> BadNumberError:
+    position = pc.index(doubtful, True).as_py()
+    return BadNumberError(
+        position,
+        f"{cells[position].as_py()!r} could have a decimal mark or a thousands separator. Remove "
+        "the separators or, if it is a decimal, write it with a point and a fourth digit.",
+    )
 
 
 def _thousands(separator: str, groups: str = "+", tail: str = "") -> str:
@@ -106,7 +117,7 @@ def _count(text: pa.Array, pattern: str) -> int:
 
 
 def _tidied(cells: pa.Array) -> pa.Array:
-    text = pc.replace_substring(pc.utf8_trim_whitespace(cells), "\u2212", "-")
+    text = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), "^[\u2212\u2013]", "-")
     gap = pc.is_in(pc.utf8_lower(text), pa.array(sorted(MISSING_NUMBER), text.type))
     text = pc.if_else(gap, pa.scalar(None, text.type), text)
     spaced = pc.match_substring_regex(text, _SPACED_THOUSANDS)

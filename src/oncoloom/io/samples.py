@@ -58,6 +58,10 @@ def attach_samples(cohort: Cohort, source: TableSource | None) -> Cohort:
     ("tumor", "normal" or "metastatic") and ``patient`` where no column has those names, so
     ``source`` may be None.
     """
+    # Whole numbers in a frame's index usually just count its rows, unless they are the very ids.
+    if isinstance(source, pd.DataFrame) and not any(source.index.names):
+        same = set(map(str, source.index)) == set(cohort.expression.index)
+        source = source.rename_axis("index") if same else source
     if source is not None:
         table = read_samples(source)
         join = join_by_position if table.attrs.get("by_position") else join_by_id

@@ -21,6 +21,7 @@ Container: TypeAlias = Literal["text", "gzip", "zip", "spreadsheet", "parquet", 
 
 BLOCK_BYTES = 4 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_ZIP_ENCRYPTED = 1
 _SIGNATURES: dict[bytes, Container] = {
     b"\x1f\x8b": "gzip",
     b"PK\x03\x04": "zip",
@@ -33,6 +34,7 @@ _DAMAGE: tuple[type[Exception], ...] = (
     igzip.BadGzipFile,
     isal_zlib.error,
     zipfile.BadZipFile,
+    NotImplementedError,
     zlib.error,
 )
 
@@ -62,10 +64,10 @@ def container_of(path: Path) -> Container:
     return kind or "text"
 
 
-def encoding_of(data: bytes) -> str:
-    """The encoding of some text."""
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
-    return cast(charset_normalizer.CharsetMatch, match).encoding  # Latin-1 fits any bytes.
+def _encoding_of(data: bytes) -> str:
+    """The first of `_ENCODINGS` that fits. A table has too little prose to rank them by."""
+    fits = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10)
+    return min((match.encoding for match in fits), key=_ENCODINGS.index)
 
 
 def read_text(source: PathLike) -> str:
@@ -83,7 +85,7 @@ def line_blocks(source: PathLike, limit: int | None = None) -> Generator[bytes, 
     for chunk in _utf8_chunks(path, limit or limits.MAX_TABLE_BYTES):
         if b"\0" in chunk:
             raise InputError(
-                f"{path.name} is not text. Save it as TSV, CSV, xlsx, Parquet or h5ad."
+                f"{path.name} is not text. Unpack it, or save it as TSV, xlsx or Parquet."
             )
         # A final \r waits for the next chunk, which may start with its \n.
         end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
@@ -114,7 +116,7 @@ def _utf8_chunks(path: Path, limit: int) -> Iterator[bytes]:
             continue
         # Cutting at a line end, to an even length, splits no character in any of the encodings.
         end = chunk.rfind(b"\n") if len(chunk) == BLOCK_BYTES else -1
-        encoding = encoding_of(chunk[: end + end % 2] if end > 0 else chunk)
+        encoding = _encoding_of(chunk[: end + end % 2] if end > 0 else chunk)
         for text in codecs.iterdecode(chain([chunk], chunks), encoding, errors="replace"):
             yield text.replace("\ufeff", "").encode()
 
@@ -126,25 +128,26 @@ def _chunks(path: Path, limit: int) -> Iterator[bytes]:
 
         yield sheet_as_tsv(path)
         return
-    packed, unpacked = path.stat().st_size, 0
-    limits.check_bytes(path.name, packed, limit, "the file's size")
-    with _damage_explained(path), _opened(path, container) as stream:
+    limits.check_bytes(path.name, path.stat().st_size, limit, "the file's size")
+    unpacked = 0
+    with _damage_explained(path), path.open("rb") as file, _unpacking(file, container) as stream:
         while chunk := stream.read(BLOCK_BYTES):
             unpacked += len(chunk)
-            limits.check_unpacked(path.name, packed, unpacked, limit)
+            limits.check_unpacked(path.name, file.tell(), unpacked, limit)
             yield chunk
 
 
-def _opened(path: Path, container: Container) -> IO[bytes]:
+def _unpacking(file: IO[bytes], container: Container) -> IO[bytes]:
     if container == "gzip":
-        return cast(IO[bytes], igzip.IGzipFile(path))  # type: ignore[no-untyped-call]
+        return cast(IO[bytes], igzip.IGzipFile(fileobj=file))  # type: ignore[no-untyped-call]
     if container != "zip":
-        return path.open("rb")
-    with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
-        if len(names) != 1:
-            raise InputError(f"{path.name} holds {quote_some(names)}. Unpack it first.")
-        return archive.open(names[0])
+        return file
+    archive = zipfile.ZipFile(file)
+    members = [item for item in archive.infolist() if not item.filename.startswith("__MACOSX")]
+    if len(members) != 1 or members[0].flag_bits & _ZIP_ENCRYPTED:
+        names = quote_some(member.filename for member in members)
+        raise InputError(f"{Path(file.name).name} holds {names}. Unpack it first.")
+    return archive.open(members[0])
 
 
 @contextmanager

@@ -91,6 +91,7 @@ class Client:
     def download(self, remote: Remote, *, show_progress: bool = True) -> Path:
         """The path of a checked copy. One that the user saved there by hand counts too."""
         target = self.cache.joinpath(*map(plain_name, remote.cached_as))
+        target.parent.mkdir(parents=True, exist_ok=True)  # Also for a copy saved by hand.
         self.urls.add(remote.url)
         if target.is_file() and not self.refresh:
             try:
