@@ -46,6 +46,7 @@ def test_the_rewired_genes_and_their_edges_lead(wired):
     module = (edges["name"].str.removeprefix("gene").astype(int) - 6) // 10
     regulator = edges["regulator"].str.removeprefix("reg").astype(int)
     assert ((regulator - module) % 6).isin([0, 1]).mean() >= 0.8
+    assert edges["in_prior"].tolist() == (regulator == module).tolist()
 
 
 def test_another_kind_of_model_is_refused(small):

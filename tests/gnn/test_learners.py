@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -10,6 +11,7 @@ from oncoloom.classify.evaluate import Validation, evaluate
 from oncoloom.classify.linear import Logistic
 from oncoloom.classify.protocol import unwatched
 from oncoloom.classify.settings import Candidate, Procedure
+from oncoloom.errors import InputError
 from oncoloom.gnn.graphs import GraphMaker
 from oncoloom.gnn.learners import EdgeLogistic, Gatv2, batches
 from oncoloom.gnn.patient_networks import PatientNetworks
@@ -99,6 +101,25 @@ def test_a_training_process_that_ends_is_reported(small, monkeypatch):
     monkeypatch.setattr(TrainingProcess, "started", TrainingProcess)
     with pytest.raises(ChildProcessError, match="use fewer --jobs"):
         scores(Gatv2(small.recipe), small)
+
+
+@pytest.mark.skipif(shutil.which("nvidia-smi") is not None, reason="this machine has a GPU")
+def test_asking_for_an_absent_gpu_is_refused(small):
+    with pytest.raises(InputError, match="finds no GPU"):
+        scores(Gatv2(small.recipe, device="cuda"), small)
+
+
+def test_the_smallest_cohort_and_one_gene_are_enough(wiring_cohort):
+    cohort, prior = wiring_cohort(8, 0, regulators=3, targets=4)
+    unmeasured = replace(cohort, expression=cohort.expression.iloc[:, 3:])
+    found = evaluate(
+        unmeasured,
+        [Candidate(Gatv2(GraphRecipe(prior)), 1)],
+        procedure=Procedure(),
+        validation=Validation(holdout=0.25),
+        workers=Workers(1),
+    )
+    assert found.predictions["probability"].between(0, 1).all()
 
 
 def test_tuned_models_share_their_networks_and_ignore_the_jobs(wiring_cohort, monkeypatch):

@@ -41,6 +41,11 @@ def test_a_maf_tells_mutated_from_wild_type_from_not_sequenced(tmp_path, as_file
     assert mutated.to_numpy().tolist() == [[1, 0, 0], [0, 0, 0], [0, 0, 0]]
 
 
+def test_a_matrix_may_be_parquet(tmp_path):
+    EXPRESSION.to_parquet(tmp_path / "copies.parquet")
+    assert read_assays({"copies": tmp_path / "copies.parquet"}, COHORT)["copies"].shape == (4, 3)
+
+
 def test_normal_tissue_does_not_take_its_patients_tumour_values():
     ids = [*IDS[:3], "TCGA-AA-0001-11A-11R"]
     cohort = replace(COHORT, expression=EXPRESSION.set_axis(ids), samples=pd.DataFrame(index=ids))

@@ -50,7 +50,7 @@ def patient_graphs(
 
     require_torch("`patient_graphs`")
     keys = read_study(study if isinstance(study, Mapping) else Path(study))
-    graph, classify = keys.graph or GraphKeys(), keys.classify or ClassifyKeys()
+    graph, classify = keys.graph or GraphKeys(), keys.classify or ClassifyKeys.model_validate({})
     cohort, genes = load_cohort(keys.cohort), (*classify.top_genes, DEFAULT_GENES)[0]
     cohort = replace(cohort, assays=read_assays(graph.node_features, cohort))
     recipe = graph_recipe(graph, keys.networks, cohort, [genes])

@@ -98,6 +98,7 @@ class Explainer:
         """The drivers by their ``importance``, the mean absolute contribution, within each kind.
 
         ``difference`` is the positive class's mean contribution less the negative class's.
+        ``in_prior`` tells the prior's edges from those that PANDA alone infers.
         """
         positive = label[inputs.samples.index].to_numpy(bool)
         shares = np.where(positive, 1 / positive.sum(), -1 / (~positive).sum())
@@ -106,6 +107,8 @@ class Explainer:
             importance += np.abs(values) / len(shares)
             difference += values * share
         table = self.drivers.assign(importance=importance, difference=difference)
+        prior = self.model.maker.networks.background.inputs.prior
+        table["in_prior"] = pd.Series(prior.ravel() != 0, table.index[-prior.size :], "boolean")
         order = np.lexsort((-importance, pd.factorize(table["kind"])[0]))
         return table.iloc[order].reset_index(drop=True)
 

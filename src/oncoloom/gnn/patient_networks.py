@@ -80,14 +80,10 @@ class PatientNetworks:
     def _build(self, expression: Floats, workers: Workers) -> Floats:
         background = self.background
         known = {row.tobytes(): place for place, row in enumerate(background.inputs.expression)}
-        member = np.array([known.get(row.tobytes(), -1) for row in expression], int)
-        new = member < 0
-        weights = np.empty((len(expression), *background.aggregate.shape), np.float32)
-        if new.any():
-            frame = pd.DataFrame(expression[new], columns=self.genes)
-            weights[new] = background.transform(frame, workers)
-        if not new.all():
-            weights[~new] = background.member_networks(workers)[member[~new]]
+        samples = [known.get(row.tobytes(), row.astype(np.float64)) for row in expression]
+        weights = np.empty((len(samples), *background.aggregate.shape), np.float32)
+        for place, network in enumerate(background.stream(samples, workers, np.asarray)):
+            weights[place] = network
         return weights
 
     def state(self) -> State:

@@ -21,7 +21,8 @@ def _shortest_paths(adjacency: Bools) -> list[Floats]:
     """For each length from 1, how many shortest paths of it lead from a regulator to a node."""
     regulators, links = len(adjacency), adjacency.astype(np.float64)
     seen = np.eye(regulators, adjacency.shape[1]) > 0
-    levels, paths = [], links
+    levels: list[Floats] = []
+    paths = links
     while (paths := paths * ~seen).any():
         levels.append(paths)
         seen |= paths > 0

@@ -17,6 +17,8 @@ from oncoloom.gnn.settings import Device, Readout
 
 # A smaller fall of the stopping samples' log loss is far within its noise.
 _LEAST_GAIN = 1e-3
+# Adam moves every weight alike, so a wider head would overfit before the layers had learned.
+_LARGEST_HEAD_GAIN = 30
 
 
 class Network(nn.Module):
@@ -43,7 +45,7 @@ class Network(nn.Module):
         # A node's role shifts its state far more than any patient does, so the states are centred.
         self.standardise = nn.BatchNorm1d(read, eps=1e-3, momentum=0.3, affine=False)
         self.dropout = nn.Dropout(0.0 if self.pooled else sizes.dropout)
-        self.head, self.scale = nn.Linear(read, 1), read**-0.5
+        self.head, self.scale = nn.Linear(read, 1), min(read**-0.5, _LARGEST_HEAD_GAIN / read)
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)
 

@@ -16,7 +16,7 @@ from oncoloom.io.consequences import PROTEIN_CHANGING
 from oncoloom.io.expression import read_expression
 from oncoloom.io.maf import read_maf
 from oncoloom.io.tables import TableSource
-from oncoloom.io.text import first_block
+from oncoloom.io.text import container_of, existing_file, first_block
 
 _MAF_COLUMN = re.compile(rb"(?i)variant.classification|tumor.sample.barcode|\bconsequence\b")
 
@@ -83,6 +83,8 @@ def _is_maf(source: TableSource) -> bool:
         return False
     if (path := Path(source).expanduser()).is_dir():
         return any(path.rglob("*.maf*"))
+    if container_of(existing_file(path)) in ("parquet", "hdf5"):
+        return ".maf" in path.suffixes
     return bool(_MAF_COLUMN.search(first_block(path)))
 
 

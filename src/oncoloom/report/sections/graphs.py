@@ -102,8 +102,10 @@ def _drivers_plot(model: str, drivers: pd.DataFrame) -> Plot:
         axis.set(title=title, xlabel="Mean absolute contribution (log-odds)")
     how = (
         "A longer bar moves the prediction more, on average. A regulator counts its node and the "
-        "edges out of it, a gene its node and the edges into it. Correlated features share their "
-        "credit, and none of this shows cause. `oncoloom explain` gives the same for one patient."
+        "edges out of it, a gene its node and the edges into it. The attention layers also see "
+        "each gene's own expression, so only the audit's model without edges shows what the edges "
+        "add. Edges are inferred, correlated features share their credit, and none of this shows "
+        "cause. The command oncoloom explain gives the same for one patient."
     )
     return Plot(f"graph_drivers_{model}", f"What drives {model}", how, figure)
 
@@ -124,6 +126,7 @@ def graphs_methods(models: Mapping[str, GraphModel]) -> str:
         f"of {len(maker.networks.regulators)} regulators, and each held-out sample was set against "
         "it alone. Graphs kept the edges above a cut-off learned on the training part."
     ]
+    features = listed(["degree", "betweenness", "role", "expression", *maker.assays], 20)
     for name, model in models.items():
         read = listed([p for p, weights in zip(PARTS, model.weights, strict=True) if weights.any()])
         if model.layers:
@@ -131,7 +134,7 @@ def graphs_methods(models: Mapping[str, GraphModel]) -> str:
             sentences.append(
                 f"The saved {name} has {counted(len(model.layers), 'GATv2 layer')} with "
                 f"{counted(heads, 'head')} of {channels} channels, trained with early stopping on "
-                f"the node features {listed(list(model.maker.node_features), 20)}."
+                f"each node's {features}."
             )
         sentences.append(
             f"The read-out of {name} is a logistic regression on its {read}, penalised by marginal "
