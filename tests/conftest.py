@@ -5,6 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from oncoloom.cohort.cohort import Cohort
+from oncoloom.cohort.labels import label_cohort
+from oncoloom.study.simulate import simulate_cohort
+
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -28,3 +32,16 @@ def command():
         return subprocess.run(words, capture_output=True, text=True, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def simulated():
+    """Make a small labelled cohort with planted genes; see `simulate_cohort`."""
+
+    def make(samples=90, genes=200, name="simulated", **settings):
+        drawn = simulate_cohort(samples, genes, **settings)
+        counts = drawn.counts.astype("float32")
+        cohort = Cohort(name=name, expression=counts, unit="counts", samples=drawn.samples)
+        return label_cohort(cohort, label="label", positive=["tumor"], patient="patient")
+
+    return make

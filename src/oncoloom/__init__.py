@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from oncoloom.api.graphs import patient_graphs as patient_graphs
     from oncoloom.api.init import init as init
     from oncoloom.api.inspect import inspect as inspect
+    from oncoloom.api.network_results import compare_networks as compare_networks
+    from oncoloom.api.network_results import export_networks as export_networks
+    from oncoloom.api.networks import build_networks as build_networks
+    from oncoloom.api.networks import fit_networks as fit_networks
+    from oncoloom.api.networks import open_networks as open_networks
     from oncoloom.api.predict import predict as predict
     from oncoloom.api.run import demo as demo
     from oncoloom.api.run import run as run
@@ -41,6 +46,11 @@ _HOMES = {
     "simulate_cohort": "study.simulate",
     "read_expression": "io.expression",
     "annotate": "api.annotate",
+    "build_networks": "api.networks",
+    "fit_networks": "api.networks",
+    "open_networks": "api.networks",
+    "compare_networks": "api.network_results",
+    "export_networks": "api.network_results",
 }
 __all__ = list(_HOMES)
 

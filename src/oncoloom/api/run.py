@@ -15,7 +15,7 @@ from oncoloom.study.plan import plan_study
 from oncoloom.study.results import Results
 from oncoloom.study.runner import run_plan
 from oncoloom.study.simulate import write_demo_study
-from oncoloom.study.study_file import Study, read_study
+from oncoloom.study.study_file import read_study
 
 
 def run(
@@ -58,12 +58,13 @@ def run(
         raise InputError(f"With a study file, set {quote_some(cohort)} in its [cohort] section.")
     if study is None and expression is None:
         raise InputError("Give a study file, or --expression, --samples, --label and --positive.")
-    keys = read_study(
-        {"cohort": cohort, "classify": {}, "signature": {}} if study is None else study
-    )
+    check_output_folder(Path(out), "run")
+    workers = Workers(jobs, scheduler, progress_unless(quiet))
+    defaults = {"cohort": cohort, "classify": {}, "signature": {}}
+    keys = read_study(defaults if study is None else study, workers.progress)
     if seed is not None:
         keys = keys.model_copy(update={"seed": seed})
-    return _run(keys, "run", Path(out), Workers(jobs, scheduler, progress_unless(quiet)), force)
+    return run_plan(plan_study(keys, "run", jobs), Path(out), workers, force=force)
 
 
 def demo(
@@ -78,9 +79,4 @@ def demo(
     with claimed(Path(out), "demo") as folder:
         study = write_demo_study(folder.path / "inputs", seed)
     workers = Workers(jobs, progress=progress_unless(quiet))
-    return _run(read_study(study), "demo", Path(out), workers, force)
-
-
-def _run(study: Study, command: str, out: Path, workers: Workers, force: bool) -> Results:
-    check_output_folder(out, command)
-    return run_plan(plan_study(study, command, workers.jobs), out, workers, force=force)
+    return run_plan(plan_study(read_study(study), "demo", jobs), Path(out), workers, force=force)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special, stats
 from scipy.sparse import coo_array, csgraph
 
 from oncoloom.arrays import Floats
@@ -16,7 +17,7 @@ _NEIGHBOUR = 5
 _NEAR_COPY = 0.15
 _SAMPLES_PER_BLOCK = 1000
 _FAILED_AGREEMENT = 0.6
-_CONFIDENT = 0.9
+_OUTLIER = 4
 
 
 def near_copies(first: Cohort, second: Cohort | None = None) -> pd.DataFrame:
@@ -85,7 +86,7 @@ def failed_samples(cohort: LabelledCohort) -> pd.DataFrame:
         mean = ranks[member].mean(axis=0)
         agreement = ranks[member] @ mean / max(float(np.linalg.norm(mean)), 1e-9)
         usual = np.median(agreement)
-        spread = 1.4826 * np.median(np.abs(agreement - usual))
+        spread = stats.median_abs_deviation(agreement, scale="normal")
         if usual > _FAILED_AGREEMENT:
             low = agreement < usual - max(6 * spread, 0.15)
             rows += [
@@ -96,16 +97,21 @@ def failed_samples(cohort: LabelledCohort) -> pd.DataFrame:
 
 
 def mislabelled_samples(predictions: pd.DataFrame, classes: tuple[str, str]) -> pd.DataFrame:
-    """``sample`` and ``reason`` where a model that never saw the sample is sure of the other class.
+    """``sample`` and ``reason`` where held-out predictions put a sample in the other class.
 
-    A calibrated model is sometimes sure and wrong by chance, but only one that separates the
-    classes well says anything of a single sample, so a weak model names none.
+    Any model is sometimes sure and wrong, so that alone is no sign. The sample's log-odds must be
+    an outlier in its own class and ordinary in the other, which a weak model never shows.
     """
-    probability = predictions["probability"]
-    other = probability.where(~predictions["label"], 1 - probability)
-    doubted = predictions[(other >= _CONFIDENT) & (other.median() < 1 - _CONFIDENT)]
-    reasons = [
-        f"labelled {classes[label]}, but {classes[not label]} with probability {chance:.3f}"
-        for label, chance in zip(doubted["label"], other[doubted.index], strict=True)
-    ]
-    return pd.DataFrame({"sample": doubted["sample"].to_numpy(), "reason": reasons})
+    probability, label = predictions["probability"], predictions["label"]
+    log_odds, doubted = pd.Series(special.logit(probability.clip(1e-9, 1 - 1e-9)), label.index), []
+    for side in (False, True):
+        towards_other = -log_odds if side else log_odds
+        own, other = towards_other[label == side], towards_other[label != side]
+        outlier = own.median() + _OUTLIER * stats.median_abs_deviation(own, scale="normal")
+        for row in own.index[own > max(outlier, other.quantile(0.05), 0)]:
+            reason = (
+                f"labelled {classes[side]}, but {classes[not side]} with probability "
+                f"{special.expit(own[row]):.3f}"
+            )
+            doubted.append((predictions.loc[row, "sample"], reason))
+    return pd.DataFrame(doubted, columns=["sample", "reason"])

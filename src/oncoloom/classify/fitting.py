@@ -87,7 +87,7 @@ def _tune(learner: Learner, part: TrainingPart, folds: list[InnerFold]) -> Param
                 raise optuna.TrialPruned
 
         tried.append(learner.suggest(trial) if tried else {})
-        losses = []
+        losses: list[float] = []
         for step, fold in enumerate(folds[:1] if learner.uses_networks else folds):
             if losses:
                 watch(step, float(np.mean(losses)))

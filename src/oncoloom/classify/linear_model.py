@@ -27,7 +27,7 @@ class LinearModel(FeatureModel):
     def score(self, inputs: ModelInput) -> Floats:
         """Row by row, since a matrix product rounds differently for different batch sizes."""
         rows = self.features.matrix(inputs)
-        return np.array([(row * self.weights).sum() for row in rows]) + self.intercept
+        return np.array([(row * self.weights).sum() + self.intercept for row in rows])
 
     def importance(self) -> Floats:
         """The absolute standardised coefficient of each gene in `columns`."""

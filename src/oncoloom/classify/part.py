@@ -34,7 +34,7 @@ def inner_splits(training: LabelledCohort, seed: int) -> list[Split]:
 
 def class_weights(label: Bools) -> Floats:
     """Sample weights with mean one that give both classes the same total."""
-    return 0.5 / np.where(label, label.mean(), 1 - label.mean())
+    return np.where(label, 0.5 / label.mean(), 0.5 / (1 - label.mean()))
 
 
 def on_given_genes(training: LabelledCohort, inputs: ModelInput, genes: pd.Index) -> TrainingSet:

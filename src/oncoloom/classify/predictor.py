@@ -99,10 +99,10 @@ def check_coverage(cohort: Cohort, genes: pd.Index, least: float = LEAST_SHARE_O
     measured = cohort.expression.notna().loc[:, cohort.expression.columns.isin(genes)].sum(axis=1)
     if measured.min() < least * len(genes):
         raise InputError(
-            f"{cohort.name}: sample {measured.idxmin()!r} has values for {measured.min():,} of the "
-            f"{len(genes):,} genes that the predictor needs, and {least:.0%} is the least. It has "
-            f"{quote_some(genes)}; the file {quote_some(cohort.expression.columns)}. Give the "
-            "whole transcriptome with human gene ids or, for the panel's genes alone, use the "
-            "model `panel`."
+            f"{cohort.name}: sample {measured.idxmin()!r} has values for {measured.min():,.0f} of "
+            f"the {len(genes):,} genes that the predictor uses, and needs {least:.0%}. The "
+            f"predictor has {quote_some(genes, 3)}; the file has "
+            f"{quote_some(cohort.expression.columns, 3)}. Give the whole transcriptome with human "
+            "gene ids or, for the panel's genes alone, use the model `panel`."
         )
     return np.asarray(len(genes) - measured)

@@ -10,6 +10,7 @@ from oncoloom.cli.annotate import annotate
 from oncoloom.cli.explain import explain
 from oncoloom.cli.fetch import fetch
 from oncoloom.cli.inspect import inspect
+from oncoloom.cli.networks import compare, export, networks
 from oncoloom.cli.predict import predict, validate
 from oncoloom.cli.run import demo, init, run
 from oncoloom.errors import InputError
@@ -29,6 +30,9 @@ app.command()(predict)
 app.command()(validate)
 app.command()(explain)
 app.command()(annotate)
+app.command()(networks)
+app.command()(compare)
+app.command()(export)
 
 
 def _print_version(wanted: bool) -> None:

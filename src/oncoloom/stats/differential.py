@@ -65,7 +65,7 @@ def _centred(values: Floats) -> Floats:
     # Shifting by a value of its own makes a constant column exactly zero.
     block = values.astype(np.float64) - np.fmax.reduce(values, axis=0)
     block -= np.nansum(block, axis=0) / np.maximum((~np.isnan(block)).sum(axis=0), 1)
-    return np.nan_to_num(block, copy=False)
+    return np.asarray(np.nan_to_num(block, copy=False))
 
 
 def _leverage_adjusted(contrast: Floats, basis: Floats, clusters: Ints) -> sparse.csr_array:

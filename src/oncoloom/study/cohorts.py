@@ -13,16 +13,11 @@ from oncoloom.cohort.merge import merge_sources
 from oncoloom.errors import InputError, quote_some
 from oncoloom.io.columns import typed_column
 from oncoloom.io.expression import read_expression
+from oncoloom.io.identities import PATIENT_COLUMNS
 from oncoloom.io.samples import attach_samples
 from oncoloom.io.tables import find_column
 from oncoloom.study.keys import InputPath, Keys, OneOrMore
 
-# Without a `patient` key, one of these keeps a patient's samples together all the same.
-_PATIENT_COLUMNS = [
-    f"{who}{suffix}"
-    for who in ("patient", "donor", "subject", "participant", "individual")
-    for suffix in ("", " id")
-] + ["case id", "case submitter id", "bcr patient barcode"]
 _CLASS_COLUMN = "class"
 
 # A path in a study file; from Python also a DataFrame or AnnData.
@@ -50,7 +45,7 @@ class SourceKeys(FileKeys):
 
     name: str
     expression: Data
-    only_class: ClassName | None = Field(None, alias="class")
+    only_class: ClassName | None = Field(default=None, alias="class")
 
 
 class LabelKeys(FileKeys):
@@ -124,7 +119,8 @@ def _read(keys: FileKeys, jobs: int | None) -> Cohort:
 
 
 def _patient_column(table: pd.DataFrame, given: str | None) -> str | None:
-    return find_column(table, given or _PATIENT_COLUMNS, required=given is not None)
+    """Without a `patient` key, a column with a usual name keeps patients together all the same."""
+    return find_column(table, given or PATIENT_COLUMNS, required=given is not None)
 
 
 def _source(keys: SourceKeys, label: str, patient: str | None, jobs: int | None) -> Cohort:
@@ -132,8 +128,8 @@ def _source(keys: SourceKeys, label: str, patient: str | None, jobs: int | None)
     cohort = _read(keys, jobs)
     table = cohort.samples
     # A source may lack the patient column: GTEx's ids spell their donors.
-    if column := find_column(table, [*filter(None, [patient]), *_PATIENT_COLUMNS], required=False):
-        table = table.assign(**{patient or _PATIENT_COLUMNS[0]: table[column]})
+    if column := find_column(table, [*filter(None, [patient]), *PATIENT_COLUMNS], required=False):
+        table = table.assign(**{patient or "patient": table[column]})
     classes = table[find_column(table, label)] if keys.only_class is None else keys.only_class
     if spelled := find_column(table, label, required=False):
         table = table.drop(columns=spelled)

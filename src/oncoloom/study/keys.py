@@ -14,6 +14,8 @@ from pydantic import (
 )
 
 from oncoloom.errors import InputError, suggest
+from oncoloom.runtime.progress import Progress
+from oncoloom.sources.references import is_reference, reference_path
 
 Item = TypeVar("Item")
 
@@ -27,8 +29,12 @@ class Keys(BaseModel):
 
 
 def _beside_study_file(path: Path, info: ValidationInfo) -> Path:
+    """The file, or the download that its name stands for if there is no such file."""
     folder: Path = (info.context or {}).get("folder", Path())
-    return (folder / path.expanduser()).resolve()
+    found = (folder / path.expanduser()).resolve()
+    if not found.exists() and is_reference(str(path)):
+        return reference_path(str(path), (info.context or {}).get("progress"))
+    return found
 
 
 def _as_list(value: Any) -> Any:
@@ -42,11 +48,15 @@ Section = TypeVar("Section", bound=Keys)
 
 
 def check_keys(
-    section: type[Section], given: Mapping[str, Any], where: str, folder: Path = Path()
+    section: type[Section],
+    given: Mapping[str, Any],
+    where: str,
+    folder: Path = Path(),
+    progress: Progress | None = None,
 ) -> Section:
     """Check some keys, with paths relative to ``folder``. A fault is an `InputError`."""
     try:
-        return section.model_validate(given, context={"folder": folder})
+        return section.model_validate(given, context={"folder": folder, "progress": progress})
     except ValidationError as error:
         # A misspelt key also counts as a missing one, and the misspelling is the cause.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")

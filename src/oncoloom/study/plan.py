@@ -134,7 +134,7 @@ def _candidates(study: Study, keys: classify.ClassifyKeys, cohorts: _Cohorts) ->
         keys.top_genes,
     )
     candidates = [candidate for name in names for candidate in keys.candidates(learners[name])]
-    columns = {BASELINE + name: (name,) for name in cohorts.confounders}
+    columns: dict[str, tuple[str, ...]] = {BASELINE + name: (name,) for name in cohorts.confounders}
     columns |= {COVARIATE_BASELINE: covariates} if covariates else {}
     baselines = [Candidate(ColumnsOnly(name=name, columns=own), 0) for name, own in columns.items()]
     if study.audit and "gatv2" in names:

@@ -41,7 +41,7 @@ class Results:
             raise InputError(f"{self.folder} has no table {name!r}. {suggest(name, self.tables)}")
         as_text = dict.fromkeys(_IDENTIFIER_COLUMNS, str)
         file = self.folder / "tables" / f"{name}.tsv"
-        return pd.read_csv(file, sep="\t", converters=as_text, float_precision="round_trip")
+        return pd.read_csv(file, sep="\t", converters=as_text)
 
     def __repr__(self) -> str:
         lines = [self.manifest["title"], self.manifest["notice"], *(f"- {v}" for v in self.verdict)]

@@ -2,14 +2,14 @@
 
 import tomllib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 
 from oncoloom.classify.evaluate import TRAINING
 from oncoloom.errors import InputError, quote_some
-from oncoloom.io.text import existing_file, read_text
+from oncoloom.io.text import PathLike, existing_file, read_text
+from oncoloom.runtime.progress import Progress
 from oncoloom.study.cohorts import CohortKeys, Data, LabelKeys
 from oncoloom.study.keys import Keys, check_keys
 from oncoloom.study.overlap import SharedIds
@@ -39,7 +39,7 @@ class Study(Keys):
 
     title: str = "oncoloom study"
     notice: str = ""
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     cohort: CohortKeys
     external: tuple[ExternalKeys, ...] = ()
     classify: ClassifyKeys | None = None
@@ -67,10 +67,10 @@ class Study(Keys):
         return self
 
 
-def read_study(source: str | Path | Mapping[str, Any]) -> Study:
+def read_study(source: PathLike | Mapping[str, Any], progress: Progress | None = None) -> Study:
     """Read a TOML study file, or check the same keys given as a mapping."""
     if isinstance(source, Mapping):
-        return check_keys(Study, source, "The study")
+        return check_keys(Study, source, "The study", progress=progress)
     path = existing_file(source)
     try:
         keys = tomllib.loads(read_text(path))
@@ -79,4 +79,4 @@ def read_study(source: str | Path | Mapping[str, Any]) -> Study:
             f"{path.name} is not valid TOML: {error}. Put text in straight quotes, and write "
             "paths with / between folders. `oncoloom init` writes a file to start from."
         ) from None
-    return check_keys(Study, keys, path.name, path.parent)
+    return check_keys(Study, keys, path.name, path.parent, progress)

@@ -42,7 +42,7 @@ def nulls_section(tests: Mapping[str, NullTest]) -> Section:
     figure, grid = panels(len(tests), size=(4, 2.6))
     for axes, (name, test) in zip(grid, tests.items(), strict=True):
         low, high = min(test.null.min(), test.observed), max(test.null.max(), test.observed)
-        axes.hist(test.null, np.linspace(low - 0.01, high + 0.01, 40), color=GREY)
+        axes.hist(test.null, 40, (low - 0.01, high + 0.01), color=GREY)
         axes.axvline(test.observed, color=RED)
         axes.set(title=f"Against {name}: p = {test.p:.3f}", xlabel="AUROC", ylabel="Draws")
     reading = (

@@ -1,5 +1,7 @@
 """The cohorts, what was left out of them, and a first look at the differences."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from matplotlib.colors import ListedColormap
@@ -8,7 +10,7 @@ from matplotlib.patches import Patch
 from scipy.cluster import hierarchy
 
 from oncoloom.arrays import Floats, Ints
-from oncoloom.cohort.cohort import LabelledCohort
+from oncoloom.cohort.cohort import LabelledCohort, Note
 from oncoloom.report.blocks import Block, Plot, Section, Table
 from oncoloom.report.style import CLASS_COLOURS, DIVERGING, GREY, panels
 from oncoloom.report.wording import counted, listed
@@ -22,16 +24,27 @@ _SELECTION_CAVEAT = (
 
 def cohorts_section(counts: pd.DataFrame, exclusions: pd.DataFrame) -> Section:
     """Class counts, and everything that was left out or changed."""
-    blocks: list[Block] = [Table("Classes", counts, file="cohorts")]
-    if len(exclusions):
-        keys = ["cohort", "what", "action", "reason"]
-        names = exclusions.groupby(keys, sort=False)["name"]
-        summary = names.agg(count="size", examples=lambda some: listed(list(some), 4)).reset_index()
-        note = "The file names every one."
-        blocks.append(Table("Left out or changed", summary, note, "exclusions"))
-    else:
-        blocks.append("No sample or gene was left out.")
+    blocks = [Table("Classes", counts, file="cohorts"), exclusions_block(exclusions)]
     return Section("cohorts", "Cohorts", blocks)
+
+
+def exclusions_table(notes: Iterable[tuple[str, Note]]) -> pd.DataFrame:
+    """A row for every name in the notes, each of which comes with the name of its input."""
+    rows = [
+        (source, note.what, name, "left out" if note.left_out else "kept", note.reason)
+        for source, note in notes
+        for name in note.names
+    ]
+    return pd.DataFrame(rows, columns=["input", "what", "name", "action", "reason"])
+
+
+def exclusions_block(exclusions: pd.DataFrame) -> Block:
+    """The exclusions, counted by reason."""
+    if exclusions.empty:
+        return "No sample or gene was left out."
+    names = exclusions.groupby(["input", "what", "action", "reason"], sort=False)["name"]
+    summary = names.agg(count="size", examples=lambda some: listed(list(some), 4)).reset_index()
+    return Table("Left out or changed", summary, "The file names every one.", "exclusions")
 
 
 def differences_section(
@@ -121,9 +134,9 @@ def _pca(components: pd.DataFrame, cohort: LabelledCohort) -> Plot:
     for axes, (genes, rows) in zip(grid, components.groupby("n_genes"), strict=True):
         for colour, name in zip(CLASS_COLOURS, cohort.classes, strict=True):
             own = rows[rows["label"] == name]
-            style = {"marker": "o" if name == cohort.classes[0] else "^", "ms": 3, "alpha": 0.65}
+            marker = "o" if name == cohort.classes[0] else "^"
             axes.plot(
-                "pc1", "pc2", data=own, ls="", mew=0, c=colour, label=name, rasterized=True, **style
+                own["pc1"], own["pc2"], marker, ms=3, mew=0, c=colour, label=name, rasterized=True
             )
         first, second = rows[["pc1_share", "pc2_share"]].iloc[0]
         axes.set(xlabel=f"PC1 ({first:.0%})", ylabel=f"PC2 ({second:.0%})")

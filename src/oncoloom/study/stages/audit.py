@@ -28,10 +28,10 @@ _NULL_GENES = 1000
 class AuditKeys(Keys):
     """The `[audit]` section."""
 
-    permutations: int = Field(100, ge=0, le=100_000)
-    random_sets: int = Field(100, ge=0, le=100_000)
-    specificity: float = Field(0.9, gt=0, lt=1)
-    prevalence: float | None = Field(None, gt=0, lt=1)
+    permutations: int = Field(default=100, ge=0, le=100_000)
+    random_sets: int = Field(default=100, ge=0, le=100_000)
+    specificity: float = Field(default=0.9, gt=0, lt=1)
+    prevalence: float | None = Field(default=None, gt=0, lt=1)
 
 
 @dataclass(frozen=True, eq=False)

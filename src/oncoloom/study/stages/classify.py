@@ -42,16 +42,16 @@ class ClassifyKeys(Keys):
     """The `[classify]` section."""
 
     models: OneOrMore[Annotated[str, AfterValidator(_known_model)]] = Field(
-        EXPRESSION_MODELS, min_length=1
+        default=EXPRESSION_MODELS, min_length=1
     )
     top_genes: OneOrMore[GeneCount] = ()
-    fdr: float | None = Field(None, gt=0, le=1)
-    fold_change: float | None = Field(None, ge=1)
+    fdr: float | None = Field(default=None, gt=0, le=1)
+    fold_change: float | None = Field(default=None, ge=1)
     normalisation: Literal["rank", "log"] = "rank"
     balance: Literal["weights", "undersample", "none"] = "weights"
-    folds: int = Field(5, ge=2)
-    holdout: float | None = Field(None, gt=0, le=0.5)
-    tune: int = Field(0, ge=0)
+    folds: int = Field(default=5, ge=2)
+    holdout: float | None = Field(default=None, gt=0, le=0.5)
+    tune: int = Field(default=0, ge=0)
     seeds: OneOrMore[Annotated[int, Field(ge=0, lt=2**31)]] = ()
 
     @model_validator(mode="after")

@@ -26,13 +26,9 @@ def plan_cohorts(training: LabelledCohort | None, externals: Sequence[LabelledCo
     def work(_: StageContext) -> StageOutput:
         roles = [(training, "training")] if training else []
         roles += [(external, "external") for external in externals]
-        rows = [
-            (cohort.name, note.what, name, "left out" if note.left_out else "kept", note.reason)
-            for cohort, _ in roles
-            for note in _notes_of(cohort, training)
-            for name in note.names
-        ]
-        exclusions = pd.DataFrame(rows, columns=["cohort", "what", "name", "action", "reason"])
+        exclusions = sections.exclusions_table(
+            (c.name, note) for c, _ in roles for note in _notes_of(c, training)
+        )
         counts = pd.DataFrame(
             {
                 "cohort": cohort.name,
@@ -53,7 +49,7 @@ def plan_cohorts(training: LabelledCohort | None, externals: Sequence[LabelledCo
             .assign(cohort=TRAINING if cohort is training else cohort.name)
             for cohort, _ in roles
         )
-        seen = exclusions.loc[exclusions["reason"] == IN_TRAINING, "cohort"].value_counts()
+        seen = exclusions.loc[exclusions["reason"] == IN_TRAINING, "input"].value_counts()
         findings = [
             Finding(
                 f"{counted(count, 'sample')} of {name} came from patients of the training cohort, "

@@ -7,8 +7,9 @@ from oncoloom.cohort.genes import cytobands
 from oncoloom.cohort.normalise import expressed_genes, log_expression
 from oncoloom.errors import InputError, quote_some
 from oncoloom.io.gene_list import GeneList
-from oncoloom.report.blocks import Block, Finding, Section, Table
-from oncoloom.report.wording import counted, listed
+from oncoloom.report.blocks import Finding, Section
+from oncoloom.report.sections.data import exclusions_block, exclusions_table
+from oncoloom.report.wording import counted
 from oncoloom.study.stage import StageContext, StageOutput, Work
 
 _ANCHOR = "genes"
@@ -40,18 +41,9 @@ def plan(given: GeneList, cohort: Cohort | None) -> Work:
                 "gene", "listed, but not measured", tuple(genes.difference(measured)), False
             )
             notes += [(cohort.name, note) for note in (absent, *cohort.notes)]
-        rows = [
-            (source, note.what, name, "left out" if note.left_out else "kept", note.reason)
-            for source, note in notes
-            for name in note.names
-        ]
-        exclusions = pd.DataFrame(rows, columns=["file", "what", "name", "action", "reason"])
-
-        blocks: list[Block] = [f"{given.name} has {counted(len(genes), 'distinct gene')}."]
-        if rows:
-            names = exclusions.groupby(["file", "what", "action", "reason"], sort=False)["name"]
-            summary = names.agg(count="size", examples=lambda some: listed(list(some)))
-            blocks.append(Table("Left out or changed", summary.reset_index(), file="exclusions"))
+        exclusions = exclusions_table(notes)
+        count = f"{given.name} has {counted(len(genes), 'distinct gene')}."
+        blocks = [count, exclusions_block(exclusions)]
         findings = []
         if 2 * len(unknown := bands.index[bands.isna()]) > len(genes):
             text = (

@@ -33,9 +33,9 @@ class SignatureKeys(Keys):
     """The `[signature]` section."""
 
     sizes: OneOrMore[Annotated[int, Field(ge=1, le=2000)]] = Field(
-        (50, 100, 150, 200, 250, 300), min_length=1
+        default=(50, 100, 150, 200, 250, 300), min_length=1
     )
-    panel_genes: int = Field(10, ge=2, le=100)
+    panel_genes: int = Field(default=10, ge=2, le=100)
     adjust: OneOrMore[str] = ()
     known: Data | None = None
 
