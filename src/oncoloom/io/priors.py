@@ -44,15 +44,22 @@ def read_prior(
     cooperativity: TableSource | None = None,
     tfs: Sequence[str] = (),
     confidence: Sequence[str] = (),
+    spelling: Sequence[str] = (),
 ) -> Prior:
     """Read a prior, narrowed to some regulators and to some of DoRothEA's confidence levels.
 
     PANDA's prior says whether a regulator binds, so signs and DoRothEA's grades count as 1.
     Other weights are used as given, and a repeated pair keeps its largest.
+    ``spelling`` holds gene names that were not brought up to date: targets are named as there.
     """
     table = _read_pairs(source, _FROM, _TO)
     name, level = name_of(table), find_column(table, _LEVEL, required=False)
     edges = _pairs(table, "gene", _FROM, _TO)
+    if spelling:
+        written = table[find_column(table, _TO)].to_numpy()
+        respelled = edges["gene"].map(dict(zip(current_symbols(spelling), spelling, strict=True)))
+        named = respelled.fillna(edges["gene"])
+        edges["gene"] = named.mask(pd.Index(written).isin(spelling), written)
     graded = level is not None and table[level].str.fullmatch(r"(?i)[A-E](\W+[A-E])*").any()
     if graded:
         edges["weight"] = 1.0

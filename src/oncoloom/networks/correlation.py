@@ -35,6 +35,11 @@ class Scatter:
         self.centred: Floats = np.nan_to_num(values, copy=False)
         self._squares = np.einsum("gn,gn->g", self.centred, self.centred)
 
+    def distances(self) -> Floats:
+        """Each member's squared distance from the mean, over standardised genes."""
+        weights = self.unchanged().scale ** 2
+        return np.asarray(np.einsum("gn,gn,g->n", self.centred, self.centred, weights))
+
     def unchanged(self) -> Change:
         """The background itself."""
         return self._changed(np.zeros(len(self.means)), 1.0)

@@ -18,15 +18,15 @@ spread_of = vectorised(panda.spread_of)
 
 @vectorised
 def similarity(dot: Any, squares: Any) -> Any:
-    """`panda.similarity` with a true square root, which keeps float32 as float32."""
+    """`panda.similarity` for numbers and short vectors. A power would widen float32."""
     return dot / math.sqrt(squares - abs(dot))
 
 
 class CpuNetwork:
     """W with the squared norms of its rows and columns."""
 
-    def __init__(self, start: Floats, dtype: DTypeLike = np.float64) -> None:
-        self.weights = np.array(start, dtype, order="C")
+    def __init__(self, weights: Floats) -> None:
+        self.weights = weights
         self.row_squares = np.einsum("tg,tg->t", self.weights, self.weights)
         self.column_squares = np.einsum("tg,tg->g", self.weights, self.weights)
 

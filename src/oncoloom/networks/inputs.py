@@ -1,5 +1,6 @@
 """Expression and prior, matched by name into the arrays that PANDA takes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 from oncoloom.arrays import Floats
 from oncoloom.errors import InputError, quote_some
 from oncoloom.io.priors import Prior
-from oncoloom.networks.settings import Matching, check_choice
+from oncoloom.networks.resources import LOWRANK_LEAST, Size
+from oncoloom.networks.settings import Matching, Settings, check_choice
 
 MIN_SAMPLES = 4
 MIN_REGULATORS = 3
@@ -45,6 +47,10 @@ class NetworkInputs:
         if np.isinf(self.expression).any():
             raise InputError("The expression holds infinite values. Replace or remove them.")
 
+    @property
+    def size(self) -> Size:
+        return Size(len(self.regulators), len(self.genes), len(self.samples))
+
 
 def match_inputs(
     expression: pd.DataFrame, prior: Prior, matching: Matching = "legacy"
@@ -78,8 +84,32 @@ def match_inputs(
     )
 
 
-def check_prior(inputs: NetworkInputs) -> None:
-    """Refuse a prior from which PANDA cannot start."""
+def pearson_inputs(expression: pd.DataFrame, regulators: Sequence[str]) -> NetworkInputs:
+    """The inputs of plain co-expression, between some measured genes (by default all) and all."""
+    if absent := [name for name in regulators if name not in expression]:
+        raise InputError(f"Co-expression needs measured genes, and {quote_some(absent)} are not.")
+    rows = tuple(regulators or expression.columns)
+    return NetworkInputs(
+        samples=tuple(expression.index),
+        regulators=rows,
+        genes=tuple(expression.columns),
+        expression=np.ascontiguousarray(expression.to_numpy()),
+        prior=np.broadcast_to(0.0, (len(rows), expression.shape[1])),
+        cooperativity=np.broadcast_to(0.0, (len(rows), len(rows))),
+    )
+
+
+def check_inputs(inputs: NetworkInputs, settings: Settings) -> None:
+    """Refuse a prior from which PANDA cannot start, and sizes at which low rank is no good."""
+    if settings.method == "pearson":
+        return
+    if settings.method == "lowrank" and not inputs.size.suits_lowrank:
+        least, size = LOWRANK_LEAST, inputs.size
+        raise InputError(
+            f"The low-rank method is too inexact below {least.regulators} regulators, "
+            f"{least.genes:,} genes or {least.samples} samples, and there are {size.regulators}, "
+            f"{size.genes:,} and {size.samples}. Use the exact method."
+        )
     if len(inputs.regulators) < MIN_REGULATORS:
         raise InputError(
             f"PANDA compares regulators with each other, so it needs at least {MIN_REGULATORS}, "

@@ -5,9 +5,11 @@ For a member of the cohort B is everyone else, and for a new sample it is the wh
 Every run takes the aggregate's number of steps, as the formula multiplies any difference by |B|.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,14 +18,24 @@ from threadpoolctl import threadpool_limits
 from oncoloom.arrays import Array, Floats
 from oncoloom.errors import InputError
 from oncoloom.io.priors import Prior
-from oncoloom.networks.correlation import Change, Scatter
-from oncoloom.networks.engines import Engine, ExactEngine
-from oncoloom.networks.inputs import NetworkInputs, check_prior, match_inputs
+from oncoloom.networks.correlation import Scatter
+from oncoloom.networks.engines import Engine, LowRankEngine, aggregate_engine
+from oncoloom.networks.inputs import NetworkInputs, check_inputs, match_inputs
 from oncoloom.networks.settings import Settings
-from oncoloom.runtime.workers import Workers
+from oncoloom.runtime.progress import Progress
+from oncoloom.runtime.workers import Result, Workers
+
+# A member's position in the background, or a new sample's expression.
+Sample: TypeAlias = int | Floats
 
 _DEFAULTS = Settings()
 _ONE_CORE = Workers(jobs=1)
+
+
+class _Prepared(NamedTuple):
+    scatter: Scatter
+    engine: Engine
+    reference: Floats  # The engine's own aggregate, so that its error cancels in a difference.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,25 +52,61 @@ class Background:
         cls, inputs: NetworkInputs, settings: Settings = _DEFAULTS, threads: int = 1
     ) -> "Background":
         """Build the aggregate network."""
-        check_prior(inputs)
+        check_inputs(inputs, settings)
         scatter = Scatter(inputs.expression)
         with threadpool_limits(1):
-            engine = ExactEngine(inputs, scatter, settings)
+            engine = aggregate_engine(inputs, scatter, settings)
             (aggregate,), steps = engine.run([scatter.unchanged()], None, threads)
         return cls(inputs, settings, aggregate, steps)
 
     def member_networks(self, workers: Workers = _ONE_CORE) -> Floats:
         """Each member's network against all the others: samples x regulators x genes, float32."""
-        changes = [self._scatter.without(member) for member in range(len(self.inputs.samples))]
-        return self._stacked(changes, workers)
+        return self._stacked(range(len(self.inputs.samples)), workers)
 
     def transform(self, expression: pd.DataFrame, workers: Workers = _ONE_CORE) -> Floats:
         """The networks of new samples: samples x regulators x genes, float32.
 
-        ``expression`` is samples x genes, on the background's scale. Each sample is taken alone.
+        ``expression`` is samples x genes, on the background's scale. Each sample is taken alone,
+        and a gap or an absent gene counts as the background's mean.
         """
         values = expression.reindex(columns=self.inputs.genes).to_numpy(np.float64)
-        return self._stacked([self._scatter.including(sample) for sample in values], workers)
+        return self._stacked(list(values), workers)
+
+    def stream(
+        self,
+        samples: Sequence[Sample],
+        workers: Workers,
+        finish: Callable[[Floats], Result],
+        description: str = "Networks",
+    ) -> Iterator[Result]:
+        """Yield ``finish(network)`` for each sample in order. It runs where the network is made."""
+        batch, threads = 1, 1
+        if workers.scheduler is None and samples:
+            with threadpool_limits(1):
+                batch = self._prepared.engine.batch
+            lanes = self.inputs.size.lanes(self.settings, workers.cores)
+            if self.settings.method == "exact":
+                lanes = min(lanes, len(samples))
+                threads = workers.cores // lanes
+            workers = replace(workers, jobs=lanes)
+        batches = [samples[start : start + batch] for start in range(0, len(samples), batch)]
+        quiet = replace(workers, progress=Progress())
+        results = quiet.map(_finished, (self, finish, threads), batches, "", threads=True)
+        return workers.progress.track(chain.from_iterable(results), description, len(samples))
+
+    def networks(self, samples: Sequence[Sample], threads: int) -> Floats:
+        """The float64 networks of one batch."""
+        scatter, engine, reference = self._prepared
+        changes = [
+            scatter.including(sample) if isinstance(sample, np.ndarray) else scatter.without(sample)
+            for sample in samples
+        ]
+        networks = np.asarray(engine.run(changes, self.steps, threads)[0], np.float64)
+        for network, change in zip(networks, changes, strict=True):
+            network -= reference
+            network *= change.sign * (len(self.inputs.samples) + change.sign)
+            network += self.aggregate
+        return networks
 
     def arrays(self) -> dict[str, Array]:
         """The numbers from which `from_arrays` rebuilds this background."""
@@ -91,26 +139,31 @@ class Background:
             raise InputError("The saved aggregate network does not fit its regulators and genes.")
         return cls(inputs, settings, arrays["aggregate"], int(arrays["steps"][0]))
 
-    @cached_property
-    def _scatter(self) -> Scatter:
-        return Scatter(self.inputs.expression)
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker prepares its own engine, which is large or lives on a device.
+        return Background, (self.inputs, self.settings, self.aggregate, self.steps)
 
     @cached_property
-    def _engine(self) -> Engine:
-        return ExactEngine(self.inputs, self._scatter, self.settings)
+    def _prepared(self) -> _Prepared:
+        scatter = Scatter(self.inputs.expression)
+        if self.settings.method != "lowrank":
+            engine = aggregate_engine(self.inputs, scatter, self.settings)
+            return _Prepared(scatter, engine, self.aggregate)
+        engine = LowRankEngine(self.inputs, scatter, self.settings, self.aggregate)
+        return _Prepared(scatter, engine, engine.run([scatter.unchanged()], self.steps, 1)[0][0])
 
-    def _network(self, change: Change) -> Floats:
-        (changed,), _ = self._engine.run([change], self.steps, 1)
-        size = len(self.inputs.samples)
-        deviation = (size + change.sign) * change.sign * (changed - self.aggregate)
-        return np.asarray(self.aggregate + deviation, np.float32)
-
-    def _stacked(self, changes: Sequence[Change], workers: Workers) -> Floats:
-        networks = np.empty((len(changes), *self.aggregate.shape), np.float32)
-        results = workers.map(Background._network, self, changes, "Networks", threads=True)
-        for place, network in enumerate(results):
+    def _stacked(self, samples: Sequence[Sample], workers: Workers) -> Floats:
+        networks = np.empty((len(samples), *self.aggregate.shape), np.float32)
+        for place, network in enumerate(self.stream(samples, workers, np.float32)):
             networks[place] = network
         return networks
+
+
+def _finished(
+    shared: tuple[Background, Callable[[Floats], Result], int], samples: Sequence[Sample]
+) -> list[Result]:
+    background, finish, threads = shared
+    return [finish(network) for network in background.networks(samples, threads)]
 
 
 def fit_background(

@@ -1,5 +1,6 @@
 """The options of PANDA and LIONESS, and the named sets of regulators."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
@@ -10,6 +11,7 @@ Method: TypeAlias = Literal["exact", "lowrank", "pearson"]
 Precision: TypeAlias = Literal["mixed", "float64"]
 Matching: TypeAlias = Literal["legacy", "intersection", "union"]
 
+TORCH_CPU = "torch-cpu"
 REGULATOR_SETS = {
     "metastasis": ("TP53", "MYC", "STAT3", "HIF1A", "NFKB1", "SOX2", "TWIST1", "SNAI1", "ZEB1"),
 }
@@ -39,18 +41,22 @@ class Settings:
         alpha: The share of the new estimate that each step takes.
         tolerance: The mean absolute change at which the aggregate has converged.
         precision: ``mixed`` keeps only the gene-by-gene pass in float32.
-        device: A torch device, such as ``cuda``. None runs the compiled loops on the CPU.
+        device: ``cpu``, or ``cuda`` through torch. ``torch-cpu`` runs the GPU's code on the CPU.
     """
 
     method: Method = "exact"
     alpha: float = 0.1
     tolerance: float = 0.001
     precision: Precision = "mixed"
-    device: str | None = None
+    device: str = "cpu"
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, Method)
         check_choice("precision", self.precision, Precision)
+        if not re.fullmatch(rf"cpu|cuda(:\d+)?|{TORCH_CPU}", self.device):
+            raise InputError(f"device is {self.device!r}. Give cpu, cuda or, for one card, cuda:1.")
+        if self.device != "cpu" and self.method != "exact":
+            raise InputError(f"The {self.method} method runs on the CPU only. Omit the device.")
         if not 0.01 <= self.alpha <= 1:
             raise InputError(f"alpha is {self.alpha}. Give 0.01 to 1; PANDA's usual value is 0.1.")
         if not 0 < self.tolerance < 1:

@@ -19,7 +19,7 @@ from oncoloom.networks.cpu import CpuNetwork
 from oncoloom.networks.panda import Terms
 from oncoloom.networks.simd import LANES, aligned_zeros
 
-_SCATTER_KEPT_BYTES = 256 * 2**20
+SCATTER_KEPT_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class ScatterTiles:
     def __init__(self, scatter: Scatter, tiling: Tiling) -> None:
         self.tiling = tiling
         self._centred = scatter.centred
-        small = len(tiling.pairs) * tiling.side**2 * 8 <= _SCATTER_KEPT_BYTES
+        small = len(tiling.pairs) * tiling.side**2 * 8 <= SCATTER_KEPT_BYTES
         self.kept = self.multiply(tiling.pairs) if small else None
 
     def multiply(self, pairs: Ints) -> Floats:

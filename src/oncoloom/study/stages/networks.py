@@ -1,32 +1,124 @@
 """The `[networks]` stage: one regulatory network per sample, and what differs between classes."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from oncoloom.cohort.cohort import Cohort, LabelledCohort, Note
+from oncoloom.cohort.genes import current_symbols
+from oncoloom.errors import InputError
+from oncoloom.io.gene_list import read_gene_list
 from oncoloom.io.priors import Prior, read_prior
-from oncoloom.networks.settings import Precision, Settings, expand_regulators
-from oncoloom.study.keys import InputPath, Keys, OneOrMore
+from oncoloom.networks.accuracy import LowRankCheck
+from oncoloom.networks.build import Build
+from oncoloom.networks.inputs import MIN_GENES, match_inputs, pearson_inputs
+from oncoloom.networks.selection import GeneChoice, after_matching, choose_genes
+from oncoloom.networks.settings import Matching, Method, Precision, Settings, expand_regulators
+from oncoloom.runtime.workers import Workers
+from oncoloom.study.cohorts import Data
+from oncoloom.study.keys import OneOrMore
+from oncoloom.study.stage import StageContext, StageOutput, Work
+from oncoloom.study.stages import network_differences
+from oncoloom.study.stages.network_differences import ComparisonKeys
+
+STORE = "networks.zarr"
 
 
-class NetworksKeys(Keys):
+class NetworksKeys(ComparisonKeys):
     """The `[networks]` section."""
 
-    prior: InputPath
-    cooperativity: InputPath | None = None
+    prior: Data | None = None
+    cooperativity: Data | None = None
     tfs: OneOrMore[str] = ()
     confidence: OneOrMore[str] = ()
+    genes: Literal["all", "targets"] | int | Path | tuple[str, ...] = 1000
+    matching: Matching = "legacy"
+    method: Method = Settings.method
     alpha: float = Settings.alpha
     tolerance: float = Settings.tolerance
     precision: Precision = Settings.precision
+    device: str = Settings.device
+    targeting_only: bool = False
+    check_samples: int = Field(LowRankCheck.samples, ge=1)
+    max_error: float = Field(LowRankCheck.limit, gt=0, le=1)
+
+    @field_validator("genes")
+    @classmethod
+    def _is_a_file_or_enough(cls, genes: Any, info: ValidationInfo) -> Any:
+        if isinstance(genes, int) and genes < MIN_GENES:
+            raise ValueError(f"give {MIN_GENES} or more")
+        if isinstance(genes, Path):
+            return ((info.context or {}).get("folder", Path()) / genes.expanduser()).resolve()
+        return genes
+
+    @model_validator(mode="after")
+    def _has_a_prior_for_panda(self) -> Self:
+        if self.method != "pearson" and self.prior is None:
+            raise ValueError("`prior` is missing. `oncoloom fetch dorothea` downloads one")
+        return self
 
 
-def load_prior(keys: NetworksKeys) -> Prior:
+def plan(keys: NetworksKeys, cohort: LabelledCohort) -> Work:
+    """Read the prior, match it with the cohort, and check that the networks fit in memory."""
+    build, notes = prepare(keys, cohort)
+    build.check_memory(Workers())
+    compare = network_differences.plan(keys, cohort, build.inputs.regulators)
+
+    def work(context: StageContext) -> StageOutput:
+        path, members = context.folder / STORE, range(len(build.inputs.samples))
+        existing: Any = "replace" if context.force else "resume or replace"
+        output = compare(build.fill(path, members, context.workers, existing), notes)
+        return replace(output, files=[path], methods=f"{output.methods} {_sources(keys)}")
+
+    return work
+
+
+def prepare(
+    keys: NetworksKeys, cohort: Cohort, spelling: Sequence[str] = ()
+) -> tuple[Build, list[Note]]:
+    """What to build, and what was left out on the way. ``spelling`` is as in `read_prior`."""
+    settings = replace(exact_settings(keys), method=keys.method, device=keys.device)
+    prior = None if keys.method == "pearson" else load_prior(keys, spelling)
+    expression, notes = choose_genes(cohort, _gene_choice(keys), prior)
+    if prior is None:
+        inputs = pearson_inputs(expression, current_symbols(expand_regulators(keys.tfs)))
+    else:
+        inputs = match_inputs(expression, prior, keys.matching)
+        notes = after_matching(notes, expression.columns, prior, inputs)
+    check = LowRankCheck(keys.check_samples, keys.max_error)
+    return Build(inputs, settings, check, keys.targeting_only), notes
+
+
+def load_prior(keys: NetworksKeys, spelling: Sequence[str] = ()) -> Prior:
     """The section's prior, narrowed to its regulators and confidence levels."""
+    if keys.prior is None:
+        raise InputError("Graph models need a `prior` in [networks].")
     return read_prior(
         keys.prior,
         cooperativity=keys.cooperativity,
         tfs=expand_regulators(keys.tfs),
         confidence=keys.confidence,
+        spelling=spelling,
     )
 
 
 def exact_settings(keys: NetworksKeys) -> Settings:
     """The section's PANDA settings on the exact CPU engine, which suits a fold's small problems."""
     return Settings(alpha=keys.alpha, tolerance=keys.tolerance, precision=keys.precision)
+
+
+def _gene_choice(keys: NetworksKeys) -> GeneChoice:
+    return read_gene_list(keys.genes).genes if isinstance(keys.genes, Path | tuple) else keys.genes
+
+
+def _sources(keys: NetworksKeys) -> str:
+    named: dict[object, str] = {"all": "all those measured", "targets": "the regulators' targets"}
+    genes = "the most variable" if isinstance(keys.genes, int) else named.get(keys.genes, "listed")
+    if keys.method == "pearson":
+        return f"The networks' genes were {genes}."
+    levels = f" at confidence levels {', '.join(keys.confidence)}" if keys.confidence else ""
+    name = keys.prior.name if isinstance(keys.prior, Path) else "a table"
+    return f"The networks' genes were {genes}, and the prior came from {name}{levels}."

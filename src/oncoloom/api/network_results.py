@@ -1,0 +1,136 @@
+"""What people do with a store of networks: export it, or compare two classes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from oncoloom.api.networks import open_networks
+from oncoloom.arrays import Ints
+from oncoloom.cohort.cohort import Note
+from oncoloom.errors import InputError, quote_some, suggest
+from oncoloom.io.tables import TableSource
+from oncoloom.io.text import PathLike
+from oncoloom.networks.export import edge_blocks, write_blocks, write_graph
+from oncoloom.networks.settings import check_choice, expand_regulators
+from oncoloom.networks.store import NetworkStore
+from oncoloom.runtime.terminal import progress_unless
+from oncoloom.runtime.workers import Workers
+from oncoloom.study.cohorts import CohortKeys, load_cohort
+from oncoloom.study.folder import check_output_folder
+from oncoloom.study.keys import check_keys
+from oncoloom.study.results import Results
+from oncoloom.study.runner import Plan, Stage, run_plan
+from oncoloom.study.stages import network_differences
+from oncoloom.study.stages.network_differences import ComparisonKeys
+
+Content: TypeAlias = Literal["edges", "aggregate", "gene-targeting", "tf-targeting"]
+_SUFFIXES = (".tsv", ".txt", ".csv", ".tsv.gz", ".txt.gz", ".csv.gz", ".parquet", ".graphml")
+
+
+def export_networks(
+    store: PathLike,
+    *,
+    out: PathLike,
+    what: str = "edges",
+    only: Sequence[str] = (),
+    tfs: Sequence[str] = (),
+    top: int = 50,
+    quiet: bool = False,
+    force: bool = False,
+) -> Path:
+    """Write part of a store as text, Parquet or GraphML, as the name of ``out`` says.
+
+    Args:
+        what: ``edges`` (a column for each sample), ``aggregate``, ``gene-targeting`` or
+            ``tf-targeting``. GraphML takes the aggregate, or the edges of one sample.
+        only: These samples, and not all the finished ones.
+        tfs: These regulators' edges only.
+        top: How many of each regulator's strongest edges go into GraphML.
+        force: Replace a file that is already there.
+    """
+    check_choice("what", what, Content)
+    opened, path = open_networks(store), Path(out).expanduser()
+    if not path.name.lower().endswith(_SUFFIXES):
+        raise InputError(f"{path.name} must end in one of {quote_some(_SUFFIXES, 8)}.")
+    if path.is_dir() or (path.exists() and not force):
+        raise InputError(f"{path} already exists. Give a new name, or --force to replace a file.")
+    if tfs and what.endswith("targeting"):
+        raise InputError("Targeting scores are sums over all the regulators. Omit tfs.")
+    rows, samples = _rows(opened, tfs), None
+    if what != "aggregate":
+        samples = [only] if isinstance(only, str) else list(dict.fromkeys(only))
+        if not samples:
+            samples, note = _finished(opened)
+            if note.names:
+                progress_unless(quiet).say(f"Left out, as {note.reason}: {quote_some(note.names)}.")
+    if path.suffix.lower() == ".graphml":
+        if what.endswith("targeting") or len(samples or ()) > 1 or top < 1:
+            raise InputError(
+                "GraphML holds one network, with 1 or more edges for each regulator. Choose one "
+                "sample with --only, or --what aggregate."
+            )
+        network = opened.aggregate if samples is None else opened.network(samples[0])
+        write_graph(network.iloc[rows], opened.prior.iloc[rows], top, path)
+    elif what.endswith("targeting"):
+        scores = opened.targeting("gene" if what == "gene-targeting" else "tf", samples).T
+        write_blocks(iter([scores.reset_index(allow_duplicates=True)]), scores.size, path)
+    else:
+        cells = len(rows) * len(opened.genes) * (2 if samples is None else len(samples))
+        write_blocks(edge_blocks(opened, samples, rows), cells, path)
+    return path
+
+
+def compare_networks(
+    store: PathLike,
+    *,
+    samples: TableSource | None = None,
+    label: str,
+    positive: str | Sequence[str],
+    negative: str | Sequence[str] | None = None,
+    patient: str | None = None,
+    out: PathLike,
+    quiet: bool = False,
+    force: bool = False,
+    **options: Any,
+) -> Results:
+    """Test targeting and edges for differences between two classes, and write a report.
+
+    Args:
+        samples: A sample table. TCGA barcodes need none for ``label="sample_type"``.
+        patient: The column that pairs samples.
+        options: ``adjust``, ``gene_sets``, ``show_tf`` and ``show_sample``, as in `[networks]`.
+    """
+    given = {key: value for key, value in options.items() if value is not None}
+    keys = check_keys(ComparisonKeys, given, "compare")
+    check_output_folder(Path(out), "compare")
+    opened = open_networks(store)
+    finished, unfinished = _finished(opened)
+    classes = {"label": label, "positive": positive, "negative": negative or (), "patient": patient}
+    # Targeting scores stand in for expression, so that samples are labelled as in any study.
+    files = {"expression": opened.targeting("gene", finished), "unit": "scaled", "samples": samples}
+    cohort = load_cohort(check_keys(CohortKeys, files | classes, "compare"), opened.path.name)
+    compare = network_differences.plan(keys, cohort, list(opened.regulators))
+    notes = [note for note in (unfinished, *cohort.notes) if note.what == "sample" and note.names]
+    stage = Stage("networks", lambda _: compare(opened, notes), [opened.attrs, cohort, keys])
+    settings = {"store": opened.attrs, **classes, "comparison": keys}
+    plan = Plan("compare", f"{' against '.join(cohort.classes[::-1])}: networks", [stage], settings)
+    return run_plan(plan, Path(out), Workers(progress=progress_unless(quiet)), force=force)
+
+
+def _finished(store: NetworkStore) -> tuple[list[str], Note]:
+    finished = store.finished()
+    if finished.empty:
+        raise InputError(f"{store.path} has no finished sample. Run `oncoloom networks` again.")
+    unfinished = tuple(store.samples.difference(finished, sort=False))
+    return list(finished), Note("sample", "not finished in the store", unfinished)
+
+
+def _rows(store: NetworkStore, tfs: Sequence[str]) -> Ints:
+    names = expand_regulators([tfs] if isinstance(tfs, str) else tfs)
+    for name in names:
+        if name not in store.regulators:
+            advice = suggest(name, store.regulators)
+            raise InputError(f"{store.path} has no regulator {name!r}. {advice}")
+    return np.flatnonzero(store.regulators.isin(names or store.regulators))

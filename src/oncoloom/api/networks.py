@@ -1,0 +1,198 @@
+"""Patient-specific regulatory networks: into a store, or in memory against a frozen background."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from oncoloom.arrays import Floats
+from oncoloom.cohort.cohort import LINEAR_UNITS, Cohort, Note, Unit
+from oncoloom.cohort.genes import current_symbols
+from oncoloom.cohort.normalise import log_expression
+from oncoloom.cohort.units import as_unit
+from oncoloom.errors import InputError, quote_some, suggest
+from oncoloom.io.expression import UNIT_UNCERTAIN, ExpressionSource, read_matrix, to_cohort
+from oncoloom.io.matrix import MatrixOptions
+from oncoloom.io.tables import TableSource
+from oncoloom.io.text import PathLike
+from oncoloom.networks.build import Build
+from oncoloom.networks.lioness import Background
+from oncoloom.networks.store import NetworkStore, check_replaceable
+from oncoloom.report.wording import counted
+from oncoloom.runtime.terminal import progress_unless
+from oncoloom.runtime.workers import Workers
+from oncoloom.study.keys import check_keys
+from oncoloom.study.stages.network_differences import ComparisonKeys
+from oncoloom.study.stages.networks import STORE, NetworksKeys, prepare
+
+_LEAST_GENES_SHARED = 0.9
+
+
+def build_networks(
+    expression: ExpressionSource,
+    prior: TableSource | None = None,
+    *,
+    out: PathLike,
+    unit: str | None = None,
+    layer: str | None = None,
+    first: int | None = None,
+    only: Sequence[str] = (),
+    part: str | None = None,
+    scheduler: str | None = None,
+    jobs: int | None = None,
+    quiet: bool = False,
+    force: bool = False,
+    **options: Any,
+) -> NetworkStore:
+    """Write one network per sample into a Zarr store, or finish a store that was begun.
+
+    Args:
+        prior: DoRothEA, CollecTRI or a netZoo motif file. Plain co-expression needs none.
+        first: Compute only the first samples. The background is always the whole cohort.
+        only: Compute only these samples.
+        part: ``"3/10"`` computes the third of ten disjoint parts, for a job array.
+        options: The keys of `[networks]`: ``cooperativity``, ``tfs``, ``confidence``, ``genes``
+            (here all by default), ``matching``, ``method``, ``alpha``, ``tolerance``,
+            ``precision``, ``device``, ``targeting_only``, ``check_samples`` and ``max_error``.
+    """
+    path = Path(out).expanduser().resolve()
+    check_replaceable(path)
+    if force and part:
+        raise InputError("With force, each part would delete the others. Delete the store instead.")
+    workers = Workers(jobs, scheduler, progress_unless(quiet))
+    build, _ = _prepared(expression, prior, unit, layer, options, workers)
+    members = _members(build.inputs.samples, first, only, part)
+    return build.fill(path, members, workers, "replace" if force else "resume")
+
+
+def open_networks(path: PathLike) -> NetworkStore:
+    """Open a store, or the store of a run folder."""
+    given = Path(path).expanduser()
+    return NetworkStore(given / STORE if (given / STORE).is_dir() else given)
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkModel:
+    """A frozen background cohort, against which any sample gets its network.
+
+    ``unit`` is None for a netZoo file, whose values are used as given.
+    """
+
+    background: Background
+    unit: Unit | None
+    workers: Workers
+
+    @property
+    def aggregate(self) -> xr.DataArray:
+        """The background's own network, with the dimensions ``tf`` and ``gene``."""
+        return self._labelled(self.background.aggregate)
+
+    def members(self) -> xr.DataArray:
+        """Each background sample's network against all the others."""
+        samples = self.background.inputs.samples
+        return self._labelled(self.background.member_networks(self.workers), sample=samples)
+
+    def transform(self, expression: ExpressionSource, *, layer: str | None = None) -> xr.DataArray:
+        """The networks of new samples in the background's unit, each taken alone."""
+        inputs = self.background.inputs
+        cohort, _ = _read(expression, self.unit, layer, inputs.expression.dtype.type, self.workers)
+        logged = log_expression(cohort) if self.unit else cohort.expression
+        measured = pd.Index(inputs.genes)[~np.isnan(inputs.expression).all(axis=0)]
+        spelled = dict(zip(current_symbols(measured), measured, strict=True))
+        logged = logged.rename(columns=lambda g: g if g in measured else spelled.get(g, g))
+        if len(absent := measured.difference(logged.columns)):
+            text = f"{cohort.name} lacks {len(absent):,} of the genes: {quote_some(absent)}."
+            if len(absent) > (1 - _LEAST_GENES_SHARED) * len(measured):
+                raise InputError(f"{text} Fit the background on genes that both cohorts have.")
+            self.workers.progress.say(f"{text} They count as the background's means.")
+        networks = self.background.transform(logged, self.workers)
+        return self._labelled(networks, sample=logged.index)
+
+    def _labelled(self, values: Floats, **leading: Sequence[str]) -> xr.DataArray:
+        inputs = self.background.inputs
+        axes = leading | {"tf": inputs.regulators, "gene": inputs.genes}
+        return xr.DataArray(values, [(axis, list(names)) for axis, names in axes.items()])
+
+
+def fit_networks(
+    expression: ExpressionSource,
+    prior: TableSource | None = None,
+    *,
+    unit: str | None = None,
+    layer: str | None = None,
+    scheduler: str | None = None,
+    jobs: int | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> NetworkModel:
+    """Freeze a background cohort. The options are those of `build_networks`."""
+    workers = Workers(jobs, scheduler, progress_unless(quiet))
+    build, read_as = _prepared(expression, prior, unit, layer, options, workers)
+    build.check_memory(workers)
+    background, found = build.fit(workers)
+    if found:
+        workers.progress.say(build.check.judge(found))
+    return NetworkModel(background, read_as, workers)
+
+
+def _prepared(
+    expression: ExpressionSource,
+    prior: TableSource | None,
+    unit: str | None,
+    layer: str | None,
+    options: dict[str, Any],
+    workers: Workers,
+) -> tuple[Build, Unit | None]:
+    given = {key: value for key, value in options.items() if value is not None}
+    if misplaced := given.keys() & ComparisonKeys.model_fields.keys():
+        raise InputError(f"{quote_some(misplaced)} belongs to `compare_networks`.")
+    keys = check_keys(NetworksKeys, {"prior": prior, "genes": "all", **given}, "networks")
+    dtype = np.float64 if keys.precision == "float64" else np.float32
+    cohort, as_written = _read(expression, unit, layer, dtype, workers)
+    build, notes = prepare(keys, cohort, list(cohort.expression.columns) if as_written else ())
+    taken = "used as given" if cohort.unit not in LINEAR_UNITS else f"{cohort.unit}, to be logged"
+    workers.progress.say(f"{cohort.name}: {len(cohort.expression):,} samples, {taken}.")
+    for note in (*cohort.notes, *notes):
+        workers.progress.say(_told(note))
+    return build, None if as_written and unit is None else cohort.unit
+
+
+def _read(
+    source: ExpressionSource, unit: str | None, layer: str | None, dtype: Any, workers: Workers
+) -> tuple[Cohort, bool]:
+    """The cohort, and whether it is a netZoo file, whose names and values stay as they are."""
+    declared = None if unit is None else as_unit(unit)
+    options = MatrixOptions(unit=declared, layer=layer, dtype=dtype, threads=workers.cores)
+    matrix = read_matrix(source, options)
+    if matrix.format != "matrix without a header":
+        return to_cohort(matrix, declared), False
+    cohort = to_cohort(matrix, declared, as_written=True, mixed_units=not declared)
+    notes = tuple(note for note in cohort.notes if note.reason != UNIT_UNCERTAIN)
+    return replace(cohort, unit=declared or "scaled", notes=notes), True
+
+
+def _told(note: Note) -> str:
+    fate, count = "Left out" if note.left_out else "Kept", counted(len(note.names), note.what)
+    return f"{fate} {count} ({note.reason}): {quote_some(note.names, 3)}."
+
+
+def _members(
+    samples: Sequence[str], first: int | None, only: Sequence[str], part: str | None
+) -> list[int]:
+    wanted = {only} if isinstance(only, str) else set(only)
+    if unknown := sorted(wanted - set(samples)):
+        raise InputError(f"There is no sample {unknown[0]!r}. {suggest(unknown[0], samples)}")
+    if first is not None and first < 0:
+        raise InputError(f"first is {first}. Give a number of samples, or 0 for the aggregate.")
+    members = [place for place, name in enumerate(samples) if not wanted or name in wanted][:first]
+    if part is None:
+        return members
+    match = re.fullmatch(r"(\d+)/(\d+)", part)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise InputError(f"part is {part!r}. Write 3/10 for the third of ten, counting from 1.")
+    return members[int(match[1]) - 1 :: int(match[2])]
