@@ -23,10 +23,12 @@ class Measured:
         return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
 
 
-def measure(*command: object) -> Measured:
+def measure(*command: object, silent: bool = False) -> Measured:
     """Run a command, sampling the summed resident memory of it and its children."""
     start = time.perf_counter()
-    process = psutil.Popen([str(word) for word in command])
+    process = psutil.Popen(
+        [str(word) for word in command], stdout=subprocess.DEVNULL if silent else None
+    )
     peak = 0
     while process.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):

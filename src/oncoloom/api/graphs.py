@@ -11,14 +11,14 @@ import pandas as pd
 from oncoloom.errors import InputError, quote_some
 from oncoloom.gnn.explain import COLUMNS, Explainer
 from oncoloom.gnn.graphs import EDGE_FEATURES, Graph, GraphMaker
-from oncoloom.io.expression import ExpressionSource, read_expression
-from oncoloom.io.samples import attach_samples
+from oncoloom.io.expression import ExpressionSource
 from oncoloom.io.tables import TableSource
-from oncoloom.io.text import PathLike, first_block
+from oncoloom.io.text import PathLike
 from oncoloom.io.writers import write_table
 from oncoloom.runtime.terminal import progress_unless
-from oncoloom.study.assays import assay_notes, read_assays
-from oncoloom.study.saved_models import load_predictor, with_covariates
+from oncoloom.study.assays import read_assays
+from oncoloom.study.new_samples import cautions, check_replaceable, read_new_samples
+from oncoloom.study.saved_models import load_predictor
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -122,34 +122,18 @@ def explain(
     if top < 1:
         raise InputError(f"top is {top}. Give 1 or more.")
     if out is not None:
-        _check_replaceable(Path(out))
+        check_replaceable(Path(out), COLUMNS)
     predictor = load_predictor(Path(run), model)
     explainer = Explainer.of(predictor)
     if unit is None and predictor.normaliser.method != "rank":
         raise InputError("This predictor reads log values, so give the file's unit (--unit).")
-    cohort = read_expression(
-        expression, unit=unit, layer=layer, annotation=annotation, mixed_units=True
+    cohort = read_new_samples(
+        predictor, expression, samples, node_features, unit=unit, layer=layer, annotation=annotation
     )
-    if predictor.covariates:
-        cohort = with_covariates(attach_samples(cohort, samples), predictor)
-    cohort = replace(cohort, assays=read_assays(node_features or {}, cohort))
-    missing = predictor.predict(cohort).missing_genes
+    found = predictor.predict(cohort)
     table = explainer.of_samples(predictor.normaliser.apply(cohort), top)
     if out is not None:
         write_table(table, Path(out))
-    progress = progress_unless(quiet)
-    left_out = [note for note in cohort.notes if note.what == "sample" and note.left_out]
-    for note in left_out + assay_notes(cohort):
-        progress.say(f"{quote_some(note.names)}: {note.reason}.")
-    if missing:
-        progress.say(f"Missing genes took their training means: {quote_some(missing, 10)}.")
+    for caution in cautions(found, cohort):
+        progress_unless(quiet).say(caution)
     return table
-
-
-def _check_replaceable(out: Path) -> None:
-    header = "\t".join(COLUMNS).encode()
-    holds_something = out.is_file() and out.stat().st_size
-    if out.is_dir() or (
-        holds_something and not first_block(out).replace(b",", b"\t").startswith(header)
-    ):
-        raise InputError(f"{out} holds something else, and is never overwritten. Give a new name.")

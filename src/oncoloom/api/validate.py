@@ -44,7 +44,12 @@ def validate(
     Patients whom the study trained on are left out, where their ids are those of a public archive.
     """
     check_output_folder(Path(out), "validate")
-    predictor, trained = load_predictor(Path(run), model), validation.read_training(Path(run))
+    folder = predictor_folder(Path(run), model).resolve()
+    predictor, trained, model = (
+        load_predictor(folder),
+        validation.read_training(folder),
+        folder.name,
+    )
     given = {
         "expression": expression,
         "samples": samples,
@@ -62,8 +67,8 @@ def validate(
     cohort, work = validation.plan(predictor, model, cohort, trained, unit_given=unit is not None)
     stages = [
         Stage("cohorts", data.plan_cohorts(None, [cohort]), cohort),
-        Stage("validation", work, [cohort, model, predictor_folder(Path(run), model), unit]),
+        Stage("validation", work, [cohort, model, folder, unit]),
     ]
-    settings = {"predictor": predictor_folder(Path(run), model).resolve(), "cohort": keys}
+    settings = {"predictor": folder, "cohort": keys}
     plan = Plan("validate", f"The predictor {model} on {cohort.name}", stages, settings)
     return run_plan(plan, Path(out), Workers(jobs, progress=progress_unless(quiet)), force=force)

@@ -65,11 +65,11 @@ def simulate_cohort(
     return Simulated(pd.DataFrame(counts, ids, names), pd.DataFrame(columns, ids), names[:planted])
 
 
-def write_demo_study(folder: Path, seed: int) -> Path:
+def write_demo_study(folder: Path, seed: int, samples: int = 120, n_genes: int = 1500) -> Path:
     """Write simulated input for every stage, and return the study file."""
     rng = np.random.default_rng([seed, 2])
-    cohort = simulate_cohort(effect=0.9, site_bias=0.4, seed=seed)
-    external = simulate_cohort(60, effect=0.6, seed=seed + 1, prefix="E")
+    cohort = simulate_cohort(samples, n_genes, effect=0.9, site_bias=0.4, seed=seed)
+    external = simulate_cohort(samples // 2, n_genes, effect=0.6, seed=seed + 1, prefix="E")
     genes, tumours = cohort.counts.columns, cohort.samples[cohort.samples["label"] == "tumor"]
     modules = [genes[start : start + _TARGETS] for start in range(0, len(genes), _TARGETS)]
     tables = {

@@ -14,6 +14,7 @@ from oncoloom.report.wording import counted
 from oncoloom.signature.components import principal_components
 from oncoloom.signature.differential import differential_expression
 from oncoloom.stats.kruskal import kruskal_p, kruskal_wallis
+from oncoloom.study.assays import assay_notes
 from oncoloom.study.overlap import IN_TRAINING
 from oncoloom.study.stage import StageContext, StageOutput, Work
 
@@ -78,7 +79,11 @@ def _notes_of(cohort: LabelledCohort, training: LabelledCohort | None) -> list[N
     if cohort is training:
         return [*cohort.notes, Note("gene", _UNEXPRESSED, tuple(genes[~expressed]))]
     absent = tuple(genes[expressed].difference(cohort.expression.columns))
-    return [*cohort.notes, Note("gene", "not in this file: given its training mean", absent, False)]
+    return [
+        *cohort.notes,
+        *assay_notes(cohort),
+        Note("gene", "not in this file: given its training mean", absent, False),
+    ]
 
 
 def _described(cohort: LabelledCohort, role: str) -> str:

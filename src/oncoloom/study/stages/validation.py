@@ -1,6 +1,6 @@
 """The stage of `validate`: one saved predictor on one new cohort."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +14,7 @@ from oncoloom.report.sections import performance
 from oncoloom.report.wording import counted, listed
 from oncoloom.study import overlap
 from oncoloom.study.folder import MANIFEST
+from oncoloom.study.new_samples import cautions
 from oncoloom.study.results import open_results
 from oncoloom.study.saved_models import predict_each_in_its_unit, with_covariates
 from oncoloom.study.stage import StageContext, StageOutput, Work
@@ -24,7 +25,7 @@ _ANCHOR = "validation"
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """What a run folder remembers of its training cohort. A predictor's own folder has nothing."""
+    """What a run folder remembers of its training cohort. A copied predictor has nothing."""
 
     label: str | None = None
     positive: tuple[str, ...] = ()
@@ -32,9 +33,10 @@ class Trained:
     patient: pd.Series = field(default_factory=pd.Series)
 
 
-def read_training(run: Path) -> Trained:
-    """The study's label and its training samples' patients."""
-    if not (run / MANIFEST).is_file():
+def read_training(predictor_folder: Path) -> Trained:
+    """The label and the training patients of the run that a predictor's folder lies in."""
+    run = predictor_folder.parent.parent
+    if predictor_folder.parent.name != "models" or not (run / MANIFEST).is_file():
         return Trained()
     results = open_results(run)
     keys, samples = results.manifest["settings"]["cohort"], results.table("samples")
@@ -50,14 +52,14 @@ def plan(
     certain = overlap.is_accession(named)
     cohort = with_covariates(overlap.without_seen(cohort, certain), predictor)
     found = predictor.predict(cohort) if unit_given else predict_each_in_its_unit(predictor, cohort)
-    doubtful, unlike = list(named[~certain].dropna().unique()), found.table["unlike_training"].sum()
-    warnings = {
-        f"The training cohort also has the ids {listed(doubtful, 4)}. If they are the same "
-        "patients, this is no independent test.": bool(doubtful),
-        f"The cohort lacks {counted(len(found.missing_genes), 'gene')} of the predictor's: "
-        f"{listed(list(found.missing_genes), 4)}.": bool(found.missing_genes),
-        f"{unlike:,} of the samples look unlike the training data.": bool(unlike),
-    }
+    # What reading left out is in the section on the cohort.
+    warnings = list(cautions(found, replace(cohort, notes=())))
+    if doubtful := list(named[~certain].dropna().unique()):
+        warnings.insert(
+            0,
+            f"The training cohort also has the ids {listed(doubtful, 4)}. If they are the same "
+            "patients, this is no independent test.",
+        )
 
     def work(context: StageContext) -> StageOutput:
         predictions = Place("external", cohort.name, context.seed).rows(
@@ -78,7 +80,7 @@ def plan(
             f"On {counted(len(predictions), 'sample')} of {cohort.name}, {model} has "
             f"{performance.summary_sentence(tables['metrics'])}."
         )
-        findings = [Finding(text, _ANCHOR, "warning") for text, holds in warnings.items() if holds]
+        findings = [Finding(text, _ANCHOR, "warning") for text in warnings]
         return StageOutput(
             tables,
             [Section(_ANCHOR, "Performance", blocks)],

@@ -1,0 +1,106 @@
+"""Whether the intervals, alarms and p-values mean what they say, over many simulated cohorts.
+
+python benchmarks/honesty.py [coverage | alarms | permutations]
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from oncoloom import simulate_cohort
+from oncoloom.audit.association import associate
+from oncoloom.audit.confounders import audit_confounder
+from oncoloom.audit.nulls import permutation_test
+from oncoloom.classify.evaluate import FINAL, Validation, evaluate
+from oncoloom.classify.linear import ColumnsOnly, ElasticNet, Logistic
+from oncoloom.classify.metrics import estimate
+from oncoloom.classify.settings import Candidate, Procedure
+from oncoloom.cohort.cohort import Cohort
+from oncoloom.cohort.labels import label_cohort
+from oncoloom.runtime.workers import Workers
+from oncoloom.stats.auroc import auroc
+
+GENES = 300
+MODELS = [Candidate(Logistic(), 50), Candidate(ElasticNet(), 50)]
+SITE = Candidate(ColumnsOnly(name="baseline:site", columns=("site",)), 0, baseline=True)
+
+
+def cohort_of(settings, seed):
+    drawn = simulate_cohort(genes=GENES, seed=seed, **settings)
+    counts = drawn.counts.astype("float32")
+    cohort = Cohort(name="simulated", expression=counts, unit="counts", samples=drawn.samples)
+    return label_cohort(cohort, label="label", positive=["tumor"])
+
+
+def evaluated(cohort, models):
+    one = Workers(1)
+    return evaluate(cohort, models, procedure=Procedure(), validation=Validation(), workers=one)
+
+
+def covers(settings, seed):
+    """The truth is the saved predictor's AUROC on 2,000 new patients."""
+    found = evaluated(cohort_of(settings, seed), MODELS)
+    new, final = cohort_of(settings | {"samples": 2000}, 10_000), found.predictors[FINAL]
+    truth = float(auroc(final.probability(final.normaliser.apply(new)), new.label.to_numpy()))
+    area = estimate(found.predictions.query("model == 'final'"))["auroc"].summary()
+    return {
+        "true AUROC": truth,
+        "estimate": area["value"],
+        "width": area["ci_high"] - area["ci_low"],
+        "covered": area["ci_low"] <= truth <= area["ci_high"],
+    }
+
+
+def alarms(settings, seed):
+    cohort = cohort_of(settings, seed)
+    audit = audit_confounder(
+        evaluated(cohort, [MODELS[0], SITE]).predictions, associate(cohort, "site")
+    )
+    return {"site flagged": audit.matters, "signal holds within sites": audit.signal_survives}
+
+
+def permutation_p(settings, seed):
+    cohort = cohort_of(settings, seed)
+    options = {"genes": 30, "normalisation": "rank", "seed": seed, "workers": Workers(1)}
+    return {"p": permutation_test(cohort, [cohort.samples["site"]], permutations=39, **options).p}
+
+
+def over_seeds(task, cases, seeds):
+    for name, settings in cases.items():
+        yield name, pd.DataFrame(Workers().map(task, settings, range(seeds), name))
+
+
+def coverage():
+    sizes_and_effects = [(60, 0), (60, 0.5), (150, 0), (150, 0.25), (150, 0.5), (150, 1)]
+    cases = {f"n={n}, effect={e}": {"samples": n, "effect": e} for n, e in sizes_and_effects}
+    print(pd.DataFrame({n: t.mean() for n, t in over_seeds(covers, cases, 100)}).T.round(3))
+
+
+def confounding():
+    cases = {
+        "batch only": {"samples": 200, "effect": 0, "site_effect": 0.7, "site_bias": 0.7},
+        "real, partly confounded": {"samples": 200, "effect": 0.5, "site_bias": 0.5},
+        "clean": {"samples": 200, "effect": 0.5},
+    }
+    print(pd.DataFrame({n: t.mean() for n, t in over_seeds(alarms, cases, 60)}).T.round(3))
+
+
+def permutations():
+    cases = {
+        "noise": {"samples": 60, "effect": 0, "site_effect": 0},
+        "batch only": {"samples": 60, "effect": 0, "site_effect": 0.7, "site_bias": 0.6},
+    }
+    for name, table in over_seeds(permutation_p, cases, 150):
+        quarters = np.bincount(np.ceil(table["p"] * 4 - 1e-9).astype(int) - 1, minlength=4)
+        print(
+            f"{name}: p <= 0.05 in {(table['p'] <= 0.05).mean():.3f}, by quarter {quarters}, "
+            f"chi-squared against uniform p = {stats.chisquare(quarters).pvalue:.2f}"
+        )
+
+
+if __name__ == "__main__":
+    parts = {"coverage": coverage, "alarms": confounding, "permutations": permutations}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -1,0 +1,65 @@
+"""What `predict` and `explain` share: reading new samples, and telling what they lacked."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from oncoloom.classify.predictor import Prediction, Predictor
+from oncoloom.cohort.cohort import Cohort, Note
+from oncoloom.errors import InputError, quote_some
+from oncoloom.io.expression import UNIT_UNCERTAIN, ExpressionSource, read_expression
+from oncoloom.io.samples import attach_samples
+from oncoloom.io.tables import TableSource
+from oncoloom.io.text import first_block
+from oncoloom.study.assays import assay_notes, read_assays
+from oncoloom.study.saved_models import with_covariates
+
+
+def read_new_samples(
+    predictor: Predictor,
+    expression: ExpressionSource,
+    samples: TableSource | None,
+    node_features: Mapping[str, TableSource] | None,
+    *,
+    unit: str | None,
+    layer: str | None,
+    annotation: TableSource | None,
+) -> Cohort:
+    """Expression with whatever else the predictor reads. A sample that the table lacks has gaps."""
+    cohort = read_expression(
+        expression, unit=unit, layer=layer, annotation=annotation, mixed_units=True
+    )
+    if predictor.covariates:
+        listed = with_covariates(attach_samples(cohort, samples), predictor).samples
+        unlisted = tuple(cohort.samples.index.difference(listed.index))
+        note = Note("sample", "not in the sample table: scored without covariates", unlisted, False)
+        table = listed.reindex(cohort.samples.index)
+        cohort = replace(cohort, samples=table, notes=(*cohort.notes, note))
+    return replace(cohort, assays=read_assays(node_features or {}, cohort))
+
+
+def check_replaceable(out: Path, columns: Sequence[str]) -> None:
+    """Refuse to write over anything but an earlier table that starts with these columns."""
+    header = "\t".join(columns).encode()
+    holds_something = out.is_file() and out.stat().st_size
+    if out.is_dir() or (
+        holds_something and not first_block(out).replace(b",", b"\t").startswith(header)
+    ):
+        raise InputError(f"{out} holds something else, and is never overwritten. Give a new name.")
+
+
+def cautions(found: Prediction, cohort: Cohort) -> Iterator[str]:
+    """A sentence for each way in which the samples fall short of what the predictor expects."""
+    for note in (*cohort.notes, *assay_notes(cohort)):
+        if note.what == "sample" and note.names and note.reason != UNIT_UNCERTAIN:
+            yield f"{quote_some(note.names)}: {'left out, ' * note.left_out}{note.reason}."
+    if missing := found.missing_genes:
+        yield (
+            f"The file lacks {len(missing):,} of the predictor's genes, which took their training "
+            f"means: {quote_some(missing, 10)}."
+        )
+    if len(unlike := found.table.loc[found.table["unlike_training"], "sample"]):
+        yield (
+            f"Unlike the training data ({len(unlike):,} of {len(found.table):,} samples): "
+            f"{quote_some(unlike)}. The cause may be another tissue or platform, or a failure."
+        )
