@@ -164,6 +164,26 @@ def test_what_changes_is_noted(file_of):
     assert changed == {"KIAA1199 -> CEMIP", "07-Sep -> SEPTIN7", "mystery", "PLCXD1"}
 
 
+def test_a_label_among_the_genes_never_becomes_one(file_of):
+    frame = simulated(4).assign(is_tumor=[0, 1, 0, 1])
+    for content in (frame.to_csv(), frame.T.to_csv()):
+        cohort = read_expression(file_of(content))
+        assert list(cohort.expression) == GENES
+        assert ("is_tumor",) in [note.names for note in cohort.notes]
+
+
+@pytest.mark.parametrize("pattern", ["g{}", "G{}", "f{}", "{}"])
+def test_made_up_names_are_not_taken_for_genes(pattern):
+    names = [pattern.format(number) for number in range(1, 101)]
+    frame = pd.DataFrame(100.0, ["sample1", "sample2"], names)
+    assert list(read_expression(frame).expression) == names
+
+
+def test_firehoses_second_header_row(file_of):
+    path = file_of("Hybridization REF\ta\tb\ngene_id\tcount\tcount\nTP53|7157\t100\t200\n")
+    assert read_expression(path).expression.to_dict("list") == {"TP53": [100, 200]}
+
+
 def test_an_alias_is_not_added_to_a_gene_that_is_there(file_of):
     assert list(read_expression(file_of("gene,a\nHER2,70\nMYC,9\n")).expression) == ["ERBB2", "MYC"]
     assert list(read_expression(file_of("gene,a\np53,70\nTP53,9\n")).expression) == ["p53", "TP53"]
@@ -194,6 +214,7 @@ def test_a_small_panel_does_not_pretend_to_know_its_unit(file_of):
     [
         ("gene,a,b\nTP53,1,2\nMYC,3,oops\nAPC,5,6\n", "row 'MYC', column 'b': 'oops' is not a"),
         ("id,TP53,MYC\na,1,#DIV/0!\n", "row 'a', column 'MYC': '#DIV/0!' is not a number"),
+        ("gene,a,b\nTP53,1,high\nMYC,3,low\nAPC,5,6\n", "column 'b': 'high' is not a number"),
         ("gene,a,a\nTP53,1,2\nMYC,3,4\n", "duplicate samples: 'a'"),
         ("gene,a,\nTP53,1,2\nMYC,3,4\n", "sample number 2 has no name"),
         ("gene,a,b\nTP53,1,2\nAPC,1,2\nMYC,3", "starts with 'MYC' has 2 cells"),

@@ -102,7 +102,7 @@ def test_a_gdc_download_against_pandas(formats):
 
 def test_netzoo_input_is_used_as_given(shared_data):
     path = shared_data / "netzoo" / "ToyExpressionData.txt"
-    expected = pd.read_csv(path, sep="\t", header=None, index_col=0, float_precision="round_trip")
+    expected = pd.read_csv(path, sep="\t", header=None, index_col=0, dtype=str).astype(float)
     found = read_expression(path, as_written=True, dtype=np.float64).expression
     assert list(found.columns) == list(expected.index)
     np.testing.assert_array_equal(found, expected.T)

@@ -29,7 +29,7 @@ def test_pandas_reads_back_what_was_written(tmp_path, monkeypatch, name, separat
         pd.Index(list("wxyz"), name="gene"),
     )
     write_table(frame, tmp_path / name)
-    back = pd.read_csv(tmp_path / name, sep=separator, index_col=0, float_precision="round_trip")
+    back = pd.read_csv(tmp_path / name, sep=separator, index_col=0)
     pd.testing.assert_frame_equal(back, frame)
     assert [path.name for path in tmp_path.iterdir()] == [name]
 

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute as pc
 
 from oncoloom.arrays import Array, Bools
 from oncoloom.cohort.cohort import Note
 from oncoloom.cohort.genes import match_genes
+from oncoloom.cohort.names import ABOUT_SAMPLES, counts_up, folded
 
 _STRONG = ["symbol", "ensembl", "entrez"]
+_WEAK = ["previous", "aliases"]
 _NO_NAME = ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?", "-", "--", "---"]
 _NOT_GENES = r"(?i)N_(unmapped|multimapping|noFeature|ambiguous)|__\w+|(grand )?total|sum"
 
@@ -22,6 +26,8 @@ def name_genes(ids: Sequence[str], other_ids: Sequence[Sequence[str]]) -> tuple[
     written = np.array(ids, dtype=object)
     written[pd.Index(written).isin(_NO_NAME)] = ""
     names, how = match_genes(written)
+    chance = _by_chance(written, how)
+    names[chance], how[chance] = written[chance], ""
     own = np.where(how == "", names, written)
     present = pd.Index(names[np.isin(how, _STRONG)]).unique()
     doubtful = how == "aliases"
@@ -39,23 +45,41 @@ def name_genes(ids: Sequence[str], other_ids: Sequence[Sequence[str]]) -> tuple[
     counters = summary_rows(ids)
     nameless, lost = names == "", how == "lost"
     unknown = (how == "") & ~counters & ~nameless
-    renamed = np.isin(how, ["previous", "aliases"])
+    labels = unknown & _fits(ids, r"\D+")
+    labels[labels] = [ABOUT_SAMPLES.fullmatch(folded(name)) is not None for name in written[labels]]
+    unknown &= ~labels
+    renamed = np.isin(how, _WEAK)
     rows = np.array([f"row {row + 1}" for row in np.flatnonzero(nameless)], dtype=object)
     notes = [
         Note("gene", "a counter or total, not a gene", tuple(written[counters])),
+        Note("gene", "describes samples, and is not a gene", tuple(written[labels])),
         Note("gene", "no identifier", tuple(rows)),
         Note("gene", "a spreadsheet's date that fits no single gene", tuple(written[lost])),
         _changed("restored from a spreadsheet's date", written, names, how == "date"),
         _changed("an old symbol or alias, now under the current symbol", written, names, renamed),
         Note("gene", "unknown to HGNC, kept under its own name", tuple(names[unknown]), False),
     ]
-    names[counters | nameless | lost] = None
+    names[counters | labels | nameless | lost] = None
     return names, [note for note in notes if note.names]
 
 
 def summary_rows(ids: Sequence[str]) -> Bools:
     """Mark STAR's ``N_`` rows, HTSeq's ``__`` rows and totals."""
-    return np.asarray(pd.Series(ids, dtype="string[pyarrow]").str.fullmatch(_NOT_GENES), bool)
+    return _fits(ids, _NOT_GENES)
+
+
+def _fits(ids: Sequence[str], pattern: str) -> Bools:
+    return np.asarray(pc.match_substring_regex(pa.array(ids, pa.string()), f"^({pattern})$"))
+
+
+def _by_chance(written: Array, how: Array) -> Bools:
+    """Mark matches among made-up names: in g1, g2, g3 or 1, 2, 3, some are genes by accident."""
+    if len(written) > 2 and counts_up(written.tolist()):
+        return np.ones(len(written), bool)
+    chance = (how != "") & (3 * np.count_nonzero(how != "") <= len(how))
+    pairs = zip(written[chance], how[chance], strict=True)
+    chance[chance] = [kind in _WEAK or name.islower() for name, kind in pairs]
+    return np.asarray(chance)
 
 
 def _changed(reason: str, old: Array, new: Array, which: Bools) -> Note:

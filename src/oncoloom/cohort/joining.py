@@ -1,5 +1,6 @@
 """A sample table joined to a cohort's samples."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -75,7 +76,11 @@ def _id_column(ids: pd.Index, table: pd.DataFrame, name: str) -> tuple[str, IdMa
     distinct = table.nunique()
     columns = [column for column in table.columns if ids.isin(table[column].dropna()).all()]
     columns = columns or table.columns[20 * distinct >= distinct.max()].tolist()
-    matches = {column: match_ids(ids, table[column].dropna()) for column in columns}
+    matches = {c: match_ids(ids, table[c].dropna()) for c in columns if _is_likely(table[c], ids)}
+    # Matching is slow, so the other columns of a wide table are tried only if need be.
+    if all(match.matched < len(ids) * MIN_JOINED_SHARE for match in matches.values()):
+        matches |= {c: match_ids(ids, table[c].dropna()) for c in columns if c not in matches}
+    columns = list(matches)
     most = max(match.matched for match in matches.values())
 
     def merit(column: str) -> tuple[bool, int, int, int]:
@@ -96,6 +101,12 @@ def _id_column(ids: pd.Index, table: pd.DataFrame, name: str) -> tuple[str, IdMa
             "different rows. Call the right one 'sample'."
         )
     return best, matches[best]
+
+
+def _is_likely(column: "pd.Series[str]", ids: pd.Index) -> bool:
+    cells = column.dropna().tolist()
+    named = re.search("sample|barcode|name|id$", folded(str(column.name)))
+    return bool(named or any(map(tcga_patient, cells[:20])) or ids.isin(cells).any())
 
 
 def _unused(ids: "pd.Series[str]", match: IdMatch) -> tuple[str, ...]:

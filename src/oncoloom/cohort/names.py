@@ -1,6 +1,14 @@
 """Names compared as people mean them."""
 
 import re
+from collections.abc import Sequence
+
+# Folded names that describe samples. Taken for a gene, a 0/1 label would leak into every model.
+ABOUT_SAMPLES = re.compile(
+    r"[a-z]*(labels?|class|group|outcome|status|type|stage|grade)|y|target|response|condition"
+    r"|(is|has)(tumou?r|cancer|normal|case|control|primary)|(is)?(metasta[a-z]+|responder|dead)"
+    r"|tumou?r|cancer|diagnosis|age|sex|gender|batch|event|time|os(time|months|event)?|purity|fold"
+)
 
 
 def folded(name: str) -> str:
@@ -10,3 +18,14 @@ def folded(name: str) -> str:
     ('ostime', 'ostime')
     """
     return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
+
+
+def counts_up(names: Sequence[str]) -> bool:
+    """Whether names are only the numbers from 0 or 1 upwards.
+
+    >>> counts_up(["1", "2", "3"]), counts_up(["1", "2", "9"])
+    (True, False)
+    """
+    if not names or names[0] not in ("0", "1"):
+        return False
+    return all(name == str(number) for number, name in enumerate(names, int(names[0])))

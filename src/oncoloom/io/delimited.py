@@ -10,13 +10,12 @@ import numpy as np
 from oncoloom.arrays import Floats
 from oncoloom.cohort.cohort import Unit
 from oncoloom.cohort.genes import match_genes
-from oncoloom.cohort.names import folded
+from oncoloom.cohort.names import ABOUT_SAMPLES, folded
 from oncoloom.errors import InputError
 from oncoloom.io import limits
 from oncoloom.io.grid import Grid, gene_share, to_matrix
 from oncoloom.io.headers import (
     ABOUT_GENES,
-    ABOUT_SAMPLES,
     FEATURE_ID,
     GENE_ID,
     SAMPLE_ID,
@@ -56,6 +55,9 @@ def read_delimited(blocks: Iterator[bytes], path: Path, options: MatrixOptions) 
         if rows[0][0] == "N_unmapped" and len(header) == 4:
             format_, numbers, unit = "STAR counts", [1], "counts"
     else:
+        # Firehose repeats the unit under every sample.
+        if rows and GENE_ID.fullmatch(folded(rows[0][0])) and _is_one_word(rows[0][1:]):
+            rows, start = rows[1:], first.index(b"\n", start) + 1
         labels, numbers = split_columns(header, rows)
         format_ = "featureCounts" if b"# Program:featureCounts" in first[:100] else format_
     columns = [header[at] for at in numbers]
@@ -118,14 +120,19 @@ def split_columns(header: list[str], rows: list[list[str]]) -> tuple[list[int], 
     ]
     wordy = [2 * sum(map(is_number, column)) < len(column) for column in cells]
     id_at = _id_position(header, cells, wordy)
-    gene_rows = id_at is not None and gene_share(cells[id_at]) > gene_share(header[1:])
+    gene_rows = id_at is not None and (
+        gene_share(cells[id_at]) + 0.25 * bool(GENE_ID.fullmatch(folded(header[id_at])))
+        > gene_share(header[1:]) + 0.15 * bool(SAMPLE_ID.fullmatch(folded(header[id_at])))
+    )
     kinds = [GENE_ID, FEATURE_ID, ABOUT_GENES] + ([] if gene_rows else [SAMPLE_ID, ABOUT_SAMPLES])
     describing = re.compile("|".join(["id", "index", *(kind.pattern for kind in kinds)]))
     labels, numbers, doubtful = [], [], []
     for at, name in enumerate(header):
+        # A sample with words among its numbers is a fault to report, not a description of genes.
+        spoilt = gene_rows and wordy[at] and 5 * sum(map(is_number, cells[at])) > len(cells[at])
         if at == id_at or (at == 0 and names_an_id(name)):
             labels.append(at)
-        elif wordy[at] or describing.fullmatch(folded(name)):
+        elif describing.fullmatch(folded(name)) or (wordy[at] and not spoilt):
             doubtful.append(at)
         elif name or cells[at]:
             numbers.append(at)
@@ -151,6 +158,10 @@ def _id_position(header: list[str], cells: list[list[str]], wordy: list[bool]) -
         return 0
     could_be_ids = all(map(str.isdigit, cells[0])) and len(set(cells[0])) == len(cells[0])
     return 0 if could_be_ids and abs(gene_share(header[:1])) < 1 else None
+
+
+def _is_one_word(cells: list[str]) -> bool:
+    return len(set(cells)) == 1 and not is_number(cells[0])
 
 
 def _is_data(row: list[str], header: list[str]) -> bool:

@@ -83,7 +83,7 @@ def read_matrix(source: ExpressionSource, options: MatrixOptions) -> Matrix:
         return from_anndata(source, "the AnnData object", options)
     if not isinstance(source, str | os.PathLike):
         raise InputError(
-            f"Expression was given as {type(source).__name__}, which has no gene and sample names. "
+            f"Expression was given as {type(source).__name__}, which lacks gene or sample names. "
             "Give a path, a DataFrame or an AnnData object."
         )
     if (folder := Path(source).expanduser()).is_dir():

@@ -10,12 +10,11 @@ import pandas as pd
 from oncoloom.arrays import Floats
 from oncoloom.cohort.cohort import Note, Unit
 from oncoloom.cohort.genes import match_genes
-from oncoloom.cohort.names import folded
+from oncoloom.cohort.names import ABOUT_SAMPLES, counts_up, folded
 from oncoloom.errors import InputError
 from oncoloom.io import limits
 from oncoloom.io.headers import (
     ABOUT_GENES,
-    ABOUT_SAMPLES,
     FEATURE_ID,
     GENE_ID,
     SAMPLE_ID,
@@ -58,7 +57,7 @@ def to_matrix(grid: Grid, *, genes_in_rows: bool | None = None, default: bool = 
             f"{grid.name} has no {'columns of numbers' if rows else 'rows below its header'}. "
             "Give a table of expression, with one column of identifiers."
         )
-    labels = [label for label in grid.labels if not _counts_rows(*label)] or grid.labels
+    labels = [label for label in grid.labels if not counts_up(label[1])] or grid.labels
     if _is_long(labels, grid.columns):
         return _pivoted(grid, labels)
     if genes_in_rows is None:
@@ -83,7 +82,7 @@ def gene_share(ids: Sequence[str]) -> float:
         -1.0 if _SAMPLE_LIKE.match(id_) else 1.0 if _GENE_LIKE.match(id_) else _WEIGHTS.get(kind, 0)
         for id_, kind in zip(some, how, strict=True)
     ]
-    return float(np.mean(scores)) if scores and not _counts_rows("", ids) else 0.0
+    return float(np.mean(scores)) if scores and not counts_up(ids) else 0.0
 
 
 def _leaning(labels: list[tuple[str, list[str]]], columns: list[str]) -> float:
@@ -97,13 +96,6 @@ def _leaning(labels: list[tuple[str, list[str]]], columns: list[str]) -> float:
     )
     rows = max((gene_share(cells) for _, cells in labels[:4]), key=abs)
     return rows - gene_share(columns) + 0.25 * corner
-
-
-def _counts_rows(name: str, cells: Sequence[str]) -> bool:
-    """Whether a column only numbers the rows."""
-    if not len(cells) or cells[0] not in ("0", "1") or GENE_ID.fullmatch(folded(name)):
-        return False
-    return all(cell == str(number) for number, cell in enumerate(cells, int(cells[0])))
 
 
 def _genes_in_rows(grid: Grid, labels: list[tuple[str, list[str]]], values: Floats) -> Matrix:

@@ -27,11 +27,6 @@ ABOUT_GENES = re.compile(
     r"|(gene)?(start|end|stop)(position|pos)?|gc(content)?|(row|grand)?(total|sum|mean|average)"
     r"|basemean"
 )
-# Taken for a gene, a label of 0 and 1 would leak into every model.
-ABOUT_SAMPLES = re.compile(
-    r"labels?|class|target|y|group|outcome|status|response|condition|phenotype|diagnosis|total"
-    r"|age|sex|gender|stage|grade|batch|event|time|os(time|status|months|event)?|purity|fold"
-)
 _FILE_ENDING = re.compile(
     r"(\.(gz|zip|txt|tsv|csv|tab|xlsx|sf|out|results|genes|isoforms|rna_seq)"
     r"|[._-]?ReadsPerGene|[._-](htseq|(raw_|all_|augmented_star_gene_)?counts?|quant))+$",
