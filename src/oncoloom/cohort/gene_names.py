@@ -13,7 +13,6 @@ from oncoloom.cohort.genes import match_genes
 from oncoloom.cohort.names import ABOUT_SAMPLES, counts_up, folded
 
 _STRONG = ["symbol", "ensembl", "entrez"]
-_WEAK = ["previous", "aliases"]
 _NO_NAME = ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?", "-", "--", "---"]
 _NOT_GENES = r"(?i)N_(unmapped|multimapping|noFeature|ambiguous)|__\w+|(grand )?total|sum"
 
@@ -48,7 +47,7 @@ def name_genes(ids: Sequence[str], other_ids: Sequence[Sequence[str]]) -> tuple[
     labels = unknown & _fits(ids, r"\D+")
     labels[labels] = [ABOUT_SAMPLES.fullmatch(folded(name)) is not None for name in written[labels]]
     unknown &= ~labels
-    renamed = np.isin(how, _WEAK)
+    renamed = np.isin(how, ["previous", "aliases"])
     rows = np.array([f"row {row + 1}" for row in np.flatnonzero(nameless)], dtype=object)
     notes = [
         Note("gene", "a counter or total, not a gene", tuple(written[counters])),
@@ -76,10 +75,9 @@ def _by_chance(written: Array, how: Array) -> Bools:
     """Mark matches among made-up names: in g1, g2, g3 or 1, 2, 3, some are genes by accident."""
     if len(written) > 2 and counts_up(written.tolist()):
         return np.ones(len(written), bool)
-    chance = (how != "") & (3 * np.count_nonzero(how != "") <= len(how))
-    pairs = zip(written[chance], how[chance], strict=True)
-    chance[chance] = [kind in _WEAK or name.islower() for name, kind in pairs]
-    return np.asarray(chance)
+    if 3 * np.count_nonzero(how != "") > len(how):
+        return np.zeros(len(written), bool)
+    return _fits(written.tolist(), r"[A-Za-z]\d+")
 
 
 def _changed(reason: str, old: Array, new: Array, which: Bools) -> Note:

@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO, Literal, TypeAlias, cast
+from typing import IO, Any, Literal, TypeAlias, cast
 
 import charset_normalizer
 from isal import igzip, isal_zlib
@@ -29,7 +29,7 @@ _SIGNATURES: dict[bytes, Container] = {
     b"PAR1\x15": "parquet",
     b"\x89HDF": "hdf5",
 }
-_DAMAGE: tuple[type[Exception], ...] = (
+_DAMAGE: tuple[Any, ...] = (
     EOFError,
     igzip.BadGzipFile,
     isal_zlib.error,
