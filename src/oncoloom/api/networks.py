@@ -169,7 +169,7 @@ def _read(
     declared = None if unit is None else as_unit(unit)
     options = MatrixOptions(unit=declared, layer=layer, dtype=dtype, threads=workers.cores)
     matrix = read_matrix(source, options)
-    if matrix.format != "matrix without a header":
+    if not matrix.format.startswith("matrix without a header"):
         return to_cohort(matrix, declared), False
     cohort = to_cohort(matrix, declared, as_written=True, mixed_units=not declared)
     notes = tuple(note for note in cohort.notes if note.reason != UNIT_UNCERTAIN)

@@ -106,5 +106,5 @@ def _blend(
             new_row += weight * weight
             column_squares[g] += weight * weight
         row_squares[t] = new_row
-        distance += moved
+        distance += float(moved)
     return distance / weights.size

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -88,13 +89,15 @@ def write_graph(network: pd.DataFrame, prior: pd.DataFrame, top: int, path: Path
         for column in strongest[row]:
             edge = {"weight": float(weights[row, column]), "in_prior": bool(known[row, column])}
             graph.add_edge(source, targets[column], dict(edge))
-    node, link, kind = rx.GraphMLDomain.Node, rx.GraphMLDomain.Edge, rx.GraphMLType
+    # Inferred keys would repeat an id. rustworkx's type stubs do not cover explicit ones.
+    untyped: Any = rx
+    node, link, kind = untyped.GraphMLDomain.Node, untyped.GraphMLDomain.Edge, untyped.GraphMLType
     attributes = (
         (node, "name", kind.String),
         (node, "regulator", kind.Boolean),
         (link, "weight", kind.Double),
         (link, "in_prior", kind.Boolean),
     )
-    keys = [rx.GraphMLKey(name, where, name, held, None) for where, name, held in attributes]
+    keys = [untyped.GraphMLKey(name, where, name, held, None) for where, name, held in attributes]
     with written_whole(path) as partial:
         rx.write_graphml(graph, str(partial), keys)

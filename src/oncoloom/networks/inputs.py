@@ -9,7 +9,7 @@ import pandas as pd
 from oncoloom.arrays import Floats
 from oncoloom.errors import InputError, quote_some
 from oncoloom.io.priors import Prior
-from oncoloom.networks.resources import LOWRANK_LEAST, Size
+from oncoloom.networks.resources import LOWRANK_GENES, LOWRANK_REGULATORS, Size
 from oncoloom.networks.settings import Matching, Settings, check_choice
 
 MIN_SAMPLES = 4
@@ -70,7 +70,7 @@ def match_inputs(
         genes, regulators = genes[genes.isin(targets)], regulators[regulators.isin(partners)]
     elif matching == "union":
         genes, regulators = genes.union(targets), regulators.union(partners)
-    cooperativity = np.zeros((len(regulators), len(regulators)))
+    cooperativity: Floats = np.zeros((len(regulators), len(regulators)))
     if pairs is not None:
         cooperativity = _as_matrix(pairs, "partner", regulators, regulators)
     np.fill_diagonal(cooperativity, 1)
@@ -104,11 +104,10 @@ def check_inputs(inputs: NetworkInputs, settings: Settings) -> None:
     if settings.method == "pearson":
         return
     if settings.method == "lowrank" and not inputs.size.suits_lowrank:
-        least, size = LOWRANK_LEAST, inputs.size
         raise InputError(
-            f"The low-rank method is too inexact below {least.regulators} regulators, "
-            f"{least.genes:,} genes or {least.samples} samples, and there are {size.regulators}, "
-            f"{size.genes:,} and {size.samples}. Use the exact method."
+            f"The low-rank method needs {LOWRANK_REGULATORS} regulators and {LOWRANK_GENES} genes "
+            f"to be accurate, and there are {len(inputs.regulators):,} and {len(inputs.genes):,}. "
+            "Use the exact method."
         )
     if len(inputs.regulators) < MIN_REGULATORS:
         raise InputError(

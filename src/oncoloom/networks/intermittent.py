@@ -12,7 +12,7 @@ from oncoloom.networks.cpu import vectorised
 from oncoloom.networks.panda import Affinity, Terms
 
 # In units of alpha times the step. The first three steps are always worked out.
-_TIMES = (0.3, 0.5, 0.7, 1.0, 1.4, 2.0)
+_TIMES = (0.15, 0.2, 0.3, 0.5, 0.7, 1.0, 1.4, 2.0)
 # A product's drift slows down, so only this much of it is carried forward.
 _DRIFT_KEPT = 0.6
 

@@ -3,9 +3,9 @@
 Off its diagonal, C is a weighted mean of its start and of the similarities K since.
 
 - The start is r_ij (a_i + a_j) - b_i - b_j, a product of two thin matrices.
-- K_ij is close to f(g, h) V_i.V_j, where V_j is W_j / |W_j|^(1/2), and g and h are the groups of
-  genes i and j. Genes are grouped by the length of their column in the aggregate, and f is fitted
-  at each step to the true K of a few genes from each group.
+- K_ij is close to f(g, h) V_i.V_j, where g and h are the groups of genes i and j, and V_j is W_j
+  over a power of its length. Genes are grouped by the length of their column in the aggregate.
+  The powers, and f at each step, are fitted to the true K of a few genes from each group.
 - The mean of the K's is close to the same form in the mean of the V's and the mean of the f's.
 """
 
@@ -32,6 +32,7 @@ class Basis:
         self.groups = _groups(lengths[self.order])
         spans = [np.linspace(group.start, group.stop - 1, _PROBES) for group in self.groups]
         self.probes = np.concatenate(spans).astype(int)
+        self.powers = _powers(aggregate[:, self.order[self.probes]], self.groups)
         self._scale = scatter.unchanged().scale[self.order]
         self._axes: Floats | None = None
         self._loadings = (scatter.centred[self.order] * self._scale[:, None]).astype(np.float32)
@@ -91,8 +92,9 @@ class LowRankCoexpression:
     def _absorb_similarity(self, network: CpuNetwork, rate: float) -> tuple[Floats, Floats]:
         """Take K into the means. Return its columns' squared norms and standard deviations."""
         groups, genes = self._basis.groups, len(self.diagonal)
-        scaled = network.weights * network.column_squares**-0.25
-        table, square_table = _fitted_tables(network, self._basis.probes)
+        shrink = network.column_squares**self._basis.powers
+        scaled, own_dots = network.weights * shrink, network.column_squares * shrink**2
+        table, square_table = _fitted_tables(network, shrink, self._basis.probes)
         totals = table @ np.array([scaled[:, group].sum(axis=1) for group in groups])
         self._weight += rate * (1 - self._weight)
         share = rate / self._weight
@@ -100,7 +102,7 @@ class LowRankCoexpression:
         sums, squares = np.empty(genes), np.empty(genes)
         for h, mixed in enumerate(_mixed_products(square_table, scaled, scaled, groups)):
             group, part = groups[h], scaled[:, groups[h]]
-            own = np.sqrt(network.column_squares[group])
+            own = own_dots[group]
             sums[group] = totals[h] @ part - table[h, h] * own
             squares[group] = np.einsum("tg,tg->g", mixed @ part, part) - square_table[h, h] * own**2
         for row, mean in zip(scaled, self._mean, strict=True):
@@ -119,6 +121,21 @@ def _groups(log_lengths: Floats) -> list[slice]:
     return [slice(*ends) for ends in pairwise([*cuts, genes])]
 
 
+def _powers(probed: Floats, groups: list[slice]) -> Floats:
+    """For each gene, the power of its squared length at which its group's K falls, on average.
+
+    1 / sqrt(x + y) falls as x^(-1/2) where x is the larger by far, and not at all where y is.
+    """
+    norms, sizes = (probed**2).sum(axis=0), [group.stop - group.start for group in groups]
+    both = norms[:, None] + norms
+    weights = similarity(probed.T @ probed, both) ** 2 * np.repeat(sizes, _PROBES)[:, None]
+    weighted, total = (
+        values.reshape(-1, len(groups), _PROBES).sum(axis=(0, 2))
+        for values in (weights * norms / both, weights)
+    )
+    return np.repeat(-0.5 * weighted / total, sizes).astype(np.float32)
+
+
 def _normalised_start(factors: Floats, signs: Floats) -> tuple[Floats, Floats, Floats]:
     """L and R with L R' the normalised correlation off its diagonal, and that diagonal."""
     signed = factors * signs
@@ -132,12 +149,12 @@ def _normalised_start(factors: Floats, signs: Floats) -> tuple[Floats, Floats, F
     return left, right, 2 * (slope - offset).ravel()
 
 
-def _fitted_tables(network: CpuNetwork, probes: Ints) -> tuple[Floats, Floats]:
+def _fitted_tables(network: CpuNetwork, shrink: Floats, probes: Ints) -> tuple[Floats, Floats]:
     """For each two groups, the factors that turn V_i.V_j into K_ij, and its square into K^2."""
     columns, norms = network.weights[:, probes], network.column_squares[probes]
     dots = (columns.T @ columns) * (probes[:, None] != probes)
     true = similarity(dots, norms[:, None] + norms)
-    plain = dots * (norms[:, None] * norms) ** -0.25
+    plain = dots * shrink[probes, None] * shrink[probes]
     shape = (len(probes) // _PROBES, _PROBES) * 2
     both, true_squares, plain_squares = (
         values.reshape(shape).sum(axis=(1, 3)) for values in (true * plain, true**2, plain**2)

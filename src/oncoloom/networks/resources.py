@@ -1,8 +1,7 @@
 """The memory and time that networks take, and how to share the cores among them."""
 
-import operator
 import time
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import psutil
@@ -12,6 +11,8 @@ from oncoloom.networks.lowrank import RANK
 from oncoloom.networks.settings import Settings
 from oncoloom.networks.tiles import SCATTER_KEPT_BYTES
 
+# Errors passed 5 % with 30 regulators. Fewer genes were not tried, and exact runs are instant.
+LOWRANK_REGULATORS, LOWRANK_GENES = 50, 100
 # Exact samples share this much, so that memory does not grow with the cores.
 _EXACT_BYTES = 2 * 10**9
 _USUAL_STEPS, _REFRESHES = 40, 9
@@ -32,7 +33,7 @@ class Size:
     @property
     def suits_lowrank(self) -> bool:
         """Whether the low-rank method can be expected to meet its error limit."""
-        return all(map(operator.ge, astuple(self), astuple(LOWRANK_LEAST)))
+        return self.regulators >= LOWRANK_REGULATORS and self.genes >= LOWRANK_GENES
 
     def shared_bytes(self, settings: Settings) -> int:
         """What is held once, however many samples run."""
@@ -69,9 +70,6 @@ class Size:
         step = genes**2 * (3.3 * regulators + 35) + self.edges * (3 * regulators + 400) + 3e6
         width = 1 if settings.precision == "mixed" else 2
         return width * _USUAL_STEPS * 0.1 / settings.alpha * step / rate
-
-
-LOWRANK_LEAST = Size(regulators=3, genes=100, samples=4)
 
 
 def available_bytes() -> int:

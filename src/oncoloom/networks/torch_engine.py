@@ -17,6 +17,7 @@ from oncoloom.errors import InputError
 from oncoloom.networks.correlation import Change, Scatter, z_score_terms
 from oncoloom.networks.inputs import NetworkInputs
 from oncoloom.networks.panda import Terms, normalise, pass_messages, similarity, spread_of
+from oncoloom.networks.resources import Size
 from oncoloom.networks.settings import TORCH_CPU, Settings
 
 Tiles: TypeAlias = list[tuple[slice, slice, Tensor]]
@@ -34,7 +35,7 @@ class TorchEngine:
     def __init__(self, inputs: NetworkInputs, scatter: Scatter, settings: Settings) -> None:
         self._settings, self._device = settings, _device_named(settings.device)
         self._dtype = torch.float32 if settings.precision == "mixed" else torch.float64
-        self.batch = self._fitting_batch(*inputs.prior.shape, len(inputs.samples))
+        self.batch = self._fitting_batch(inputs.size)
         self._start = self._moved(normalise(inputs.prior))
         self._cooperativity = self._moved(normalise(inputs.cooperativity))
         self._centred = self._moved(scatter.centred)
@@ -76,10 +77,11 @@ class TorchEngine:
                 _diagonal(tile).zero_()
         return _Affinity(tiles, 2 * (slope - offset), of_genes=True)
 
-    def _fitting_batch(self, regulators: int, genes: int, samples: int) -> int:
+    def _fitting_batch(self, size: Size) -> int:
+        genes = size.genes
         side = min(genes, _SIDE)
         tiles = genes * (genes + side) // 2 * self._dtype.itemsize
-        each, shared = tiles + 8 * (5 * side**2 + 10 * regulators * genes), 8 * genes * samples
+        each, shared = tiles + 8 * (5 * side**2 + 10 * size.edges), 8 * genes * size.samples
         free = _HOST_BYTES
         if self._device.type == "cuda":
             torch.cuda.empty_cache()
@@ -89,9 +91,7 @@ class TorchEngine:
                     f"These networks need {(each + shared) / 1e9:.1f} GB on {self._device}, which "
                     f"can spare {(free + shared) / 1e9:.1f} GB. Use fewer genes, or the CPU."
                 )
-        return int(
-            np.clip(min(free // each, _HOST_BYTES // (8 * regulators * genes)), 1, _LARGEST_BATCH)
-        )
+        return int(np.clip(min(free // each, _HOST_BYTES // (8 * size.edges)), 1, _LARGEST_BATCH))
 
     def _check_rounding(self) -> None:
         """Try a product, as TF32 and autocast can each be switched on in several ways."""

@@ -124,4 +124,5 @@ def _enriched(
         for name, sets in collections.items():
             found = over_representation(leading, sets, collection=name, background=genes["gene"])
             parts.append(found.terms.assign(more_targeted_in=classes[int(positive)]))
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=["term"])
+    untested = over_representation((), {}, collection="").terms.assign(more_targeted_in="")
+    return pd.concat(parts or [untested], ignore_index=True)
