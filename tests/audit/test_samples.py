@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 
 from oncoloom.audit.samples import failed_samples, mislabelled_samples, near_copies
+from oncoloom.classify.part import labels_and_patients
 from oncoloom.errors import InputError
 from oncoloom.study import overlap
 
@@ -26,8 +27,15 @@ def test_a_resequenced_sample_stays_with_its_twin(simulated):
     cohort.expression.iloc[50] = resequenced(cohort.expression.iloc[3])
     joined, pairs = overlap.with_copies_together(cohort)
     assert pairs.to_numpy().tolist() == [["S0004", "S0051"]]
-    assert joined.patient["S0004"] == joined.patient["S0051"]
-    assert joined.patient.nunique() == 89
+    assert joined.patient.equals(cohort.patient)
+    family = labels_and_patients(joined)[1]
+    assert (family[3], len(set(family))) == (family[50], 89)
+
+
+def test_a_tiny_distinct_class_is_no_set_of_copies(simulated):
+    cohort = simulated(60, planted=150, effect=6)
+    rows = np.r_[np.flatnonzero(cohort.label), np.flatnonzero(~cohort.label)[:3]]
+    assert near_copies(cohort.subset(rows)).empty
 
 
 def test_training_samples_leave_an_external_cohort(simulated):

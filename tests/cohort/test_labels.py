@@ -6,6 +6,7 @@ from oncoloom.cohort.cohort import Cohort
 from oncoloom.cohort.labels import label_cohort
 from oncoloom.cohort.merge import merge_sources
 from oncoloom.errors import InputError
+from oncoloom.io.samples import attach_samples
 
 
 def cohort_of(labels, ids=None, genes="ABC", unit="counts", name="x", **columns):
@@ -71,3 +72,13 @@ def test_sources_join_on_shared_genes_and_one_scale():
 def test_sources_that_cannot_be_merged_say_why(other, message):
     with pytest.raises(InputError, match=message):
         merge_sources([cohort_of(["a"]), cohort_of(["b"], **other)], "both")
+
+
+def test_a_patients_stage_is_not_given_to_normal_tissue():
+    ids = ["TCGA-AA-0001-01A", "TCGA-AA-0001-11A", "TCGA-AA-0002-01A"]
+    patients = pd.DataFrame({"id": ["TCGA-AA-0001", "TCGA-AA-0002"], "stage": ["III", "I"]})
+    cohort = attach_samples(cohort_of(list("xyz"), ids), patients)
+    by_stage = label_cohort(cohort, label="stage", positive=["III"])
+    assert by_stage.label.to_dict() == {ids[0]: True, ids[2]: False}
+    assert by_stage.notes[-1].names == (ids[1],)
+    assert len(label_cohort(cohort, label="sample_type", positive=["tumor"]).label) == 3

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oncoloom.signature.consensus import choose_size, consensus, rank_matrix
+from oncoloom.signature.consensus import Consensus, choose_size, consensus, rank_matrix
 from oncoloom.signature.differential import differential_expression
 from oncoloom.signature.panel import fit_panels
 from oncoloom.stats.auroc import auroc
@@ -41,7 +41,8 @@ def test_an_empty_intersection_falls_back_on_mean_rank():
 def test_the_rule_for_the_list_length(areas, lengths, expected):
     sizes = [50, 100, 200]
     curve = pd.DataFrame({"n_genes": sizes, "value": areas, "ci_low": np.array(areas) - 0.05})
-    assert choose_size(curve, pd.Series(lengths, sizes)) == expected
+    found = [Consensus(pd.RangeIndex(n), pd.Index([]), fallback=False) for n in lengths]
+    assert choose_size(curve, dict(zip(sizes, found, strict=True))) == expected
 
 
 def test_adjusting_removes_a_difference_that_the_covariate_explains(simulated):
@@ -62,6 +63,6 @@ def test_the_panel_is_balanced_and_scores_its_own_genes_in_any_unit(simulated):
     whole = panel.predict(new).table["probability"]
     assert auroc(whole.to_numpy(), new.label.to_numpy()) > 0.95
     own = new.expression[genes]
-    for values, unit in ((own / 37, "fpkm"), (np.log2(own + 1), "log")):
+    for values, unit in ((own / 37, "fpkm"), (np.log2(own + 1), "log"), (np.log2(own) - 15, "log")):
         alone = panel.predict(replace(new, expression=values, unit=unit)).table["probability"]
         np.testing.assert_allclose(alone, whole, atol=1e-5)

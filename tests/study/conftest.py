@@ -24,7 +24,7 @@ def run_quickly(tmp_path, monkeypatch):
     """Run a study without drawing its figures, which take most of a small study's time."""
 
     def touch(folder, plot):
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / f"{plot.name}.svg").touch()
         return (folder / f"{plot.name}.svg",)
 

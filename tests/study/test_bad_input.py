@@ -33,6 +33,8 @@ FAULTS = {
     "`folds` or `holdout`": {"classify": {"holdout": 0.2}},
     "needs a .signature. section": {"mutations": {"maf": "x.maf"}},
     "absent.maf": {"signature": {}, "mutations": {"maf": "absent.maf"}},
+    "(?i)inf": {"cohort": {"covariates": "age", "samples": DRAWN.samples.assign(age="Inf")}},
+    "under 19 draws": {"audit": {"permutations": 10}},
     "is the label": {"cohort": {"covariates": ["Label"]}},
     "'>89'": {
         "cohort": {"covariates": "age", "samples": DRAWN.samples.assign(age=[*range(29), ">89"])}

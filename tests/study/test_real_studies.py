@@ -45,7 +45,7 @@ def test_colorectal_biomarkers(studies, shared_data, run_quickly):
 
 def test_colorectal_audit(studies, run_quickly):
     headline, warning, *_ = run_quickly(studies / "colorectal-audit.toml").verdict
-    assert "(READ: 87 tumor and 10 normal) the signal holds" in headline
+    assert "(READ: 87 tumor and 10 normal tested) the signal holds" in headline
     assert (
         "87 of 87 tumor samples are from READ, and 41 of 51 normal samples are from COAD" in warning
     )

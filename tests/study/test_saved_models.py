@@ -102,3 +102,27 @@ def test_covariates_are_asked_for_and_used(quick_study, run_quickly):
         for site in ("North", "south", "")
     )
     assert ((north > unknown) & (unknown > south)).all()
+
+
+def test_a_covariate_is_read_as_in_training_whatever_else_is_in_its_table(
+    quick_study, run_quickly, capsys
+):
+    drawn = oncoloom.simulate_cohort(90, 100, effect=0, site_bias=0.7)
+    drawn.samples["site"] = drawn.samples["site"].map({"north": "01", "south": "X"})
+    run = run_quickly(quick_study(drawn, {"covariates": "site"})).folder
+    table = NEW.samples[[]].assign(site=["01", "X", "west"] * 10)
+    together = oncoloom.predict(run, NEW.counts, samples=table)
+    assert "site not seen in training ('west')" in capsys.readouterr().err
+    alone = oncoloom.predict(run, NEW.counts[:1], samples=table[:1])
+    assert alone["probability"][0] == together["probability"][0]
+
+
+@pytest.mark.parametrize("model", ["final", "panel"])
+def test_an_unusable_sample_gets_no_score_and_stops_no_other(results, model):
+    counts = NEW.counts.astype(float)
+    counts.iloc[0], counts.iloc[1, :70] = 0, np.nan
+    found = oncoloom.predict(results.folder, counts, model=model)
+    assert found[["probability", "predicted"]][:2].isna().all(axis=None)
+    np.testing.assert_allclose(
+        found["probability"][2:], external(results, model)["probability"][2:]
+    )

@@ -1,5 +1,6 @@
 """Whole studies on simulated cohorts whose truth is known."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -54,7 +55,7 @@ def test_on_noise_no_signature_is_stable(quick_study, run_quickly):
     results = run_quickly(
         quick_study(noise, classify={"models": ["xgboost"]}, signature={"sizes": 30})
     )
-    assert "no better than chance" in said(results, "headline")
+    assert "is not shown to tell" in said(results, "headline")
     assert "No signature is stable" in said(results, "warning")
     assert "no model for linear coefficients" in results.report.read_text()
 
@@ -64,7 +65,7 @@ def test_a_batch_only_signal_is_called_out(quick_study, run_quickly):
     study = quick_study(signature={"sizes": 30})
     study["cohort"] = {"source": sources(drawn), "label": "label", "positive": "tumor"}
     results = run_quickly(study)
-    assert "there is no evidence of any signal" in said(results, "headline")
+    assert "no signal is shown" in said(results, "headline")
     assert "mostly confounded with source" in said(results, "warning")
     assert results.table("signature")["follows_source"].mean() > 0.5
     assert "with a cross-validated AUROC of 1.000" in results.report.read_text()
@@ -131,3 +132,28 @@ def test_swapped_labels_copies_and_undeclared_columns_are_pointed_out(quick_stud
     }
     assert results.table("predictions").query("sample <= 'S0002'")["fold"].nunique() == 1
     assert "predict the label strongly (Cramér's V): site" in said(results, "warning")
+
+
+def test_the_usual_column_that_groups_most_names_the_patients(quick_study, run_quickly):
+    drawn = simulate_cohort(60, 100)
+    drawn.samples["Donor ID"] = [f"d{at // 2}" for at in range(60)]
+    drawn.counts.iloc[-1] = 0
+    results = run_quickly(quick_study(drawn))
+    assert results.table("predictions").groupby("patient")["fold"].nunique().tolist() == [1] * 30
+    assert results.table("exclusions").query("what == 'sample'")["name"].tolist() == ["S0060"]
+
+
+def test_a_threshold_that_does_not_carry_over_is_called_out(quick_study, run_quickly):
+    shifted = simulate_cohort(60, 100, effect=1.2, seed=1, prefix="E")
+    shifted.counts.iloc[:, 0:30:2] *= 8
+    external = {"name": "new", "expression": shifted.counts, "samples": shifted.samples}
+    assert "the threshold does not" in said(
+        run_quickly(quick_study(external=[external])), "warning"
+    )
+
+
+def test_a_change_that_a_few_genes_share_is_not_normalised_away(quick_study, run_quickly):
+    drawn = simulate_cohort(60, 6, effect=0)
+    logged = np.log2(drawn.counts + 1).add(3 * (drawn.samples["label"] == "tumor"), axis=0)
+    results = run_quickly(quick_study(drawn, {"expression": logged, "unit": "log"}))
+    assert results.table("metrics")["value"][0] > 0.95

@@ -42,6 +42,7 @@ def validate(
 
     Nothing is fitted. ``label``, ``positive`` and ``negative`` default to the study's own.
     Patients whom the study trained on are left out, where their ids are those of a public archive.
+    A run folder keeps no expression, so training samples under new ids cannot be recognised.
     """
     check_output_folder(Path(out), "validate")
     folder = predictor_folder(Path(run), model).resolve()
@@ -62,7 +63,7 @@ def validate(
         "patient": patient,
     }
     keys = check_keys(LabelKeys, given, "validate")
-    cohort = load_cohort(keys, jobs=jobs)
+    cohort = load_cohort(keys, jobs=jobs, patient_hint=trained.patient_column)
     cohort = replace(cohort, assays=read_assays(node_features or {}, cohort))
     cohort, work = validation.plan(predictor, model, cohort, trained, unit_given=unit is not None)
     stages = [

@@ -10,7 +10,7 @@ from scipy.stats import chi2
 
 from oncoloom.cohort.cohort import LabelledCohort
 
-MISSING = "(missing)"
+MISSING, _QUARTILE = "(missing)", "quartile "
 MOST_GROUPS = 40
 # At this V, half of what the cohort could say about the classes lies between the groups.
 _MOSTLY_CONFOUNDED = 0.5**0.5
@@ -23,8 +23,8 @@ def groups_of(column: pd.Series) -> pd.Series:
     known = column.dropna()
     if not pd.api.types.is_numeric_dtype(column):
         names = known.groupby(known.astype(str).str.casefold()).transform("min")
-    elif known.nunique() > MOST_GROUPS // 2 or (known % 1 != 0).any():
-        names = pd.qcut(known, 4, duplicates="drop")
+    elif known.nunique() > min(MOST_GROUPS, max(len(known) // 2, 4)) or (known % 1 != 0).any():
+        names = _QUARTILE + pd.qcut(known, 4, duplicates="drop").astype(str)
     else:
         names = known.astype(int)
     return names.astype(str).reindex(column.index, fill_value=MISSING).rename(column.name)
@@ -49,6 +49,11 @@ class Association:
     def name(self) -> str:
         """The column."""
         return str(self.groups.name)
+
+    @property
+    def described(self) -> str:
+        """The column, with a word if its groups are not its own values."""
+        return self.name + " (in quartiles)" * bool(self.counts.index.str.match(_QUARTILE).any())
 
     @property
     def mixed(self) -> pd.Index:

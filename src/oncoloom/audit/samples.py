@@ -7,16 +7,18 @@ from scipy.sparse import coo_array, csgraph
 
 from oncoloom.arrays import Floats
 from oncoloom.classify.normaliser import Normaliser
-from oncoloom.cohort.cohort import Cohort, LabelledCohort
+from oncoloom.cohort.cohort import Cohort
 
 _PROFILE_GENES = 1000
 # With fewer genes, distinct samples can be close by chance.
 _FEWEST_GENES = 40
-_NEIGHBOUR = 5
-# Squared distance, as a share of that to the fifth neighbour. Distinct samples stay near one.
+_NEIGHBOUR = 3
+# Squared distance, as a share of that to the third neighbour. Distinct samples stay near one.
 _NEAR_COPY = 0.15
+# However alone they are, samples with a lower rank correlation than this are distinct.
+_COPY_CORRELATION = 0.95
 _SAMPLES_PER_BLOCK = 1000
-_FAILED_AGREEMENT = 0.6
+_FAILED_AGREEMENT = 0.5
 _OUTLIER = 4
 
 
@@ -51,13 +53,14 @@ def _close_pairs(profiles: Floats) -> set[tuple[int, int]]:
     profiles = profiles - profiles.mean(axis=0)
     lengths = np.einsum("ij,ij->i", profiles, profiles)
     neighbour = min(_NEIGHBOUR, len(profiles) - 1)
+    furthest = (1 - _COPY_CORRELATION) * profiles.shape[1] / 6  # a percentile's variance is 1/12
     found, reach = [], np.empty(len(profiles))
     for start in range(0, len(profiles), _SAMPLES_PER_BLOCK):
         part = slice(start, start + _SAMPLES_PER_BLOCK)
         squared = lengths[part, None] + lengths - 2 * profiles[part] @ profiles.T
-        # The floor catches a sample with so many copies that its fifth neighbour is one too.
+        # The floor catches a sample with so many copies that its third neighbour is one too.
         usual = np.partition(squared, neighbour)[:, neighbour]
-        reach[part] = np.maximum(_NEAR_COPY * usual, 1e-3 * np.median(lengths))
+        reach[part] = (_NEAR_COPY * usual).clip(1e-3 * np.median(lengths), furthest)
         rows, columns = np.nonzero(squared <= reach[part, None])
         found += list(zip(rows + start, columns, squared[rows, columns], strict=True))
     return {(int(a), int(b)) for a, b, distance in found if a < b and distance <= reach[b]}
@@ -72,28 +75,24 @@ def join_patients(patient: pd.Series, pairs: pd.DataFrame) -> pd.Series:
     return patient.groupby(family[codes]).transform("min")
 
 
-def failed_samples(cohort: LabelledCohort) -> pd.DataFrame:
-    """``sample`` and ``reason`` for samples whose profile barely follows their class's mean.
+def failed_samples(cohort: Cohort) -> pd.DataFrame:
+    """``sample`` and ``reason`` for samples that resemble no others, not even a batch of their own.
 
-    Judged only where the class has a common profile at all, which values z-scored by gene lack.
+    Judged only where samples have a common profile at all, which values z-scored by gene lack.
     """
     genes = cohort.expression.columns[:: max(1, cohort.expression.shape[1] // 5000)]
     ranks = _ranks(cohort, genes) - 0.5
     ranks /= np.linalg.norm(ranks, axis=1, keepdims=True).clip(1e-9)
-    rows = []
-    for side in (False, True):
-        member = (cohort.label == side).to_numpy()
-        mean = ranks[member].mean(axis=0)
-        agreement = ranks[member] @ mean / max(float(np.linalg.norm(mean)), 1e-9)
-        usual = np.median(agreement)
-        spread = stats.median_abs_deviation(agreement, scale="normal")
-        if usual > _FAILED_AGREEMENT:
-            low = agreement < usual - max(6 * spread, 0.15)
-            rows += [
-                (sample, f"rank correlation {r:.2f} with its class, where {usual:.2f} is usual")
-                for sample, r in zip(cohort.label.index[member][low], agreement[low], strict=True)
-            ]
-    return pd.DataFrame(rows, columns=["sample", "reason"])
+    others = ranks[:: 1 + len(ranks) // _SAMPLES_PER_BLOCK]
+    agreement = np.sort(ranks @ others.T)[:, -min(_NEIGHBOUR + 1, len(others))]
+    usual, spread = np.median(agreement), stats.median_abs_deviation(agreement, scale="normal")
+    low = agreement < usual - max(6 * spread, 0.15)
+    low &= usual > _FAILED_AGREEMENT and len(genes) >= _FEWEST_GENES
+    reasons = [
+        f"rank correlation {r:.2f} with its closest samples, where {usual:.2f} is usual"
+        for r in agreement[low]
+    ]
+    return pd.DataFrame({"sample": cohort.samples.index[low], "reason": reasons})
 
 
 def mislabelled_samples(predictions: pd.DataFrame, classes: tuple[str, str]) -> pd.DataFrame:
@@ -107,8 +106,9 @@ def mislabelled_samples(predictions: pd.DataFrame, classes: tuple[str, str]) -> 
     for side in (False, True):
         towards_other = -log_odds if side else log_odds
         own, other = towards_other[label == side], towards_other[label != side]
+        apart = other.quantile(0.2) > own.quantile(0.8)
         outlier = own.median() + _OUTLIER * stats.median_abs_deviation(own, scale="normal")
-        for row in own.index[own > max(outlier, other.quantile(0.05), 0)]:
+        for row in own.index[own > max(outlier, other.quantile(0.05), 0)] if apart else ():
             reason = (
                 f"labelled {classes[side]}, but {classes[not side]} with probability "
                 f"{special.expit(own[row]):.3f}"

@@ -14,7 +14,7 @@ from oncoloom.classify.rounds import Probe, Round, RoundResult, run_rounds
 from oncoloom.classify.settings import Candidate, Procedure
 from oncoloom.classify.splits import Split, hold_out, k_fold, patients_in_smaller_class
 from oncoloom.cohort.cohort import LabelledCohort
-from oncoloom.cohort.normalise import expressed_genes, log_expression
+from oncoloom.cohort.normalise import expressed_in
 from oncoloom.errors import InputError
 from oncoloom.runtime.workers import Workers
 
@@ -55,6 +55,8 @@ class Validation:
                     f"{cohort.name} has too few patients for {wanted}: {positive} with "
                     f"{cohort.classes[1]!r} and {negative} with {cohort.classes[0]!r}. Every test "
                     f"part needs one of each, and every training part {INNER_FOLDS}. "
+                    f"Patients were told by {cohort.patient.name!r}"
+                    f"{', and those with near-identical samples count once' * bool(cohort.kin)}. "
                     "Set `folds` under [classify] to at most the smaller count, or add patients."
                 )
         return [Round(split, seed, fold) for fold, split in enumerate(splits, start=1)]
@@ -115,7 +117,7 @@ def evaluate(
 
 def _distinct(candidates: Sequence[Candidate], cohort: LabelledCohort) -> list[Candidate]:
     """Of a learner's sizes that all mean every gene, keep one."""
-    available = int(expressed_genes(log_expression(cohort).to_numpy(), cohort.unit).sum())
+    available = int(expressed_in(cohort).sum())
     capped = {replace(c, genes=min(c.genes, available)): c for c in candidates}
     return list(capped.values())
 
@@ -141,11 +143,15 @@ def _external_rows(
     external: LabelledCohort, whole: RoundResult, final_genes: int
 ) -> Iterator[pd.DataFrame]:
     place, final = Place("external", external.name, whole.round.seed), whole.predictor()
-    probability = final.predict(external).table["probability"].to_numpy()
-    yield place.rows(external, FINAL, final_genes, probability, final.threshold)
+    scored = final.predict(external).table
+    rows = place.rows(
+        external, FINAL, final_genes, scored["probability"].to_numpy(), final.threshold
+    )
+    yield rows
+    external = external.subset(rows.index.to_numpy())
     inputs = whole.normaliser.apply(external)
     for fit in (tested.fit for tested in whole.tested):
-        if set(fit.member.model.covariates) <= set(external.samples):
+        if all(coding.name in external.samples for coding in fit.member.model.codings):
             genes, probability = whole.gene_count(fit), fit.member.probability(inputs)
             yield place.rows(external, fit.member.name, genes, probability, fit.threshold)
 
@@ -162,7 +168,7 @@ class Place:
     def rows(
         self, test: LabelledCohort, model: str, genes: int, probability: Floats, threshold: float
     ) -> pd.DataFrame:
-        """Rows of the predictions table."""
+        """Rows of the predictions table, for the samples that have a score."""
         columns = {
             "scheme": self.scheme,
             "cohort": self.cohort,
@@ -177,4 +183,4 @@ class Place:
             "threshold": threshold,
             "predicted": probability >= threshold,
         }
-        return pd.DataFrame(columns)
+        return pd.DataFrame(columns).dropna(subset="probability")

@@ -24,11 +24,6 @@ class Features:
         return cls(training.chosen, tuple(ColumnCoding.fit(table[c]) for c in training.covariates))
 
     @property
-    def covariates(self) -> tuple[str, ...]:
-        """The sample table's columns that are read."""
-        return tuple(coding.name for coding in self.codings)
-
-    @property
     def width(self) -> int:
         """The number of columns of `matrix`."""
         return len(self.columns) + sum(coding.width for coding in self.codings)
@@ -67,6 +62,6 @@ class FeatureModel:
         return self.features.columns
 
     @property
-    def covariates(self) -> tuple[str, ...]:
-        """The sample table's columns that it reads."""
-        return self.features.covariates
+    def codings(self) -> tuple[ColumnCoding, ...]:
+        """How it reads columns of the sample table."""
+        return self.features.codings

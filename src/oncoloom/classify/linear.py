@@ -20,7 +20,7 @@ from oncoloom.classify.protocol import Parameters, TrainingSet, Watch
 # same for any number of them. A firm prior suits few samples; calibration restores the scale.
 PRIOR_VARIANCE = 3.0
 # Past this many samples, a Gram matrix costs more than the iterations that it saves.
-_MOST_SAMPLES_FOR_GRAM = 3000
+MOST_SAMPLES_FOR_GRAM = 3000
 
 
 class Design:
@@ -46,7 +46,7 @@ class Design:
     @cached_property
     def _gram_factor(self) -> Floats | None:
         samples, width = self.matrix.shape
-        if samples >= width or samples > _MOST_SAMPLES_FOR_GRAM:
+        if samples >= width or samples > MOST_SAMPLES_FOR_GRAM:
             return None
         gram = (self.matrix @ self.matrix.T).astype(np.float64)
         # Centring makes the matrix singular; the jitter is just above float32's rounding.

@@ -10,7 +10,7 @@ import pandas as pd
 from oncoloom.arrays import Bools, Floats, Ints
 from oncoloom.classify.protocol import ModelInput
 from oncoloom.cohort.cohort import Cohort, Unit
-from oncoloom.cohort.normalise import expressed_genes, log_expression
+from oncoloom.cohort.normalise import expressed_in, log_expression
 from oncoloom.errors import InputError
 
 Normalisation: TypeAlias = Literal["rank", "log", "centre"]
@@ -108,14 +108,15 @@ class Normaliser:
 def _centred(values: Floats, unit: Unit) -> Floats:
     logged = values.astype(np.float64)
     if unit != "scaled":
-        linear = np.maximum(np.exp2(logged) - 1, 0) if unit == "log" else logged
+        # Values below zero, such as minus delta Ct, show that no 1 was added before the log.
+        linear = np.exp2(logged) - (logged.min() >= 0) if unit == "log" else logged
         logged = np.log2(linear / (linear.mean() or 1.0) + _CENTRING_FLOOR)
     return np.asarray(logged - logged.mean())
 
 
 def fit_on_expressed(method: Normalisation, training: Cohort) -> tuple[Normaliser, ModelInput]:
     """Fit a normaliser on the genes that pass the low-expression filter in ``training``."""
-    kept = expressed_genes(log_expression(training).to_numpy(), training.unit)
+    kept = expressed_in(training)
     if kept.sum() < 2:
         raise InputError(
             f"{training.name}: {kept.sum()} genes vary and are expressed, which is too few. "

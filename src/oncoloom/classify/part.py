@@ -23,8 +23,9 @@ INNER_FOLDS = 3
 
 
 def labels_and_patients(cohort: LabelledCohort) -> tuple[Bools, Ints]:
-    """The labels as an array, and the patients as integers."""
-    return cohort.label.to_numpy(bool), pd.factorize(cohort.patient, sort=True)[0]
+    """The labels as an array, and as integers the patients that no split may divide."""
+    patient = cohort.patient.map(lambda name: cohort.kin.get(name, name))
+    return cohort.label.to_numpy(bool), pd.factorize(patient, sort=True)[0]
 
 
 def inner_splits(training: LabelledCohort, seed: int) -> list[Split]:
@@ -34,7 +35,8 @@ def inner_splits(training: LabelledCohort, seed: int) -> list[Split]:
 
 def class_weights(label: Bools) -> Floats:
     """Sample weights with mean one that give both classes the same total."""
-    return np.where(label, 0.5 / label.mean(), 0.5 / (1 - label.mean()))
+    share = float(label.mean())
+    return np.where(label, 0.5 / share, 0.5 / (1 - share))
 
 
 def on_given_genes(training: LabelledCohort, inputs: ModelInput, genes: pd.Index) -> TrainingSet:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from oncoloom.arrays import Floats, Ints
+from oncoloom.arrays import Bools, Floats, Ints
 from oncoloom.classify.calibration import Calibration
 from oncoloom.classify.normaliser import Normaliser
 from oncoloom.classify.protocol import Model, ModelInput
 from oncoloom.cohort.cohort import Cohort
+from oncoloom.cohort.normalise import varying_samples
 from oncoloom.errors import InputError, quote_some
+from oncoloom.stats.design import ColumnCoding
 
 LEAST_SHARE_OF_GENES = 0.5
 LEAST_SHARE_OF_PANEL = 0.8
@@ -35,7 +37,7 @@ class Prediction:
 
     Attributes:
         table: ``sample``, ``probability`` (of the positive class), ``predicted`` (a class name),
-            ``genes_missing`` and ``unlike_training``.
+            ``genes_missing`` and ``unlike_training``. A sample without a score has NaN.
         missing_genes: The genes that the models read and the file lacks.
     """
 
@@ -62,47 +64,54 @@ class Predictor:
         return np.unique(np.concatenate([member.model.columns for member in self.members]))
 
     @property
-    def covariates(self) -> tuple[str, ...]:
-        """The sample table's columns that the members read."""
-        return tuple(dict.fromkeys(c for member in self.members for c in member.model.covariates))
+    def codings(self) -> tuple[ColumnCoding, ...]:
+        """How the members read columns of the sample table."""
+        return tuple({c.name: c for member in self.members for c in member.model.codings}.values())
 
     def probability(self, inputs: ModelInput) -> Floats:
         """The probability of the positive class, for samples that are already normalised."""
         return sum((m.probability(inputs) for m in self.members), np.zeros(1)) / len(self.members)
 
     def predict(self, cohort: Cohort) -> Prediction:
-        """Score each sample. Raises `InputError` where too few genes or no covariates are given."""
-        if absent := [name for name in self.covariates if name not in cohort.samples]:
+        """Score each sample. One with too few genes, or with one value for all, gets no score.
+
+        Raises `InputError` if that leaves none, or if covariates are not given.
+        """
+        if absent := [coding.name for coding in self.codings if coding.name not in cohort.samples]:
             raise InputError(
                 f"The predictor uses the columns {quote_some(absent)} beside expression. "
                 "Give a sample table that has them (--samples); gaps in them are allowed."
             )
-        genes, columns = self.normaliser.genes, self.columns
+        genes, read = self.normaliser.genes, self.normaliser.genes[self.columns]
         least = LEAST_SHARE_OF_PANEL if self.normaliser.method == "centre" else LEAST_SHARE_OF_GENES
-        check_coverage(cohort, genes, least)
-        genes_missing = check_coverage(cohort, genes[columns], least)
+        usable = scorable(cohort, genes, least) & scorable(cohort, read, least)
         inputs = self.normaliser.apply(cohort)
-        probability = self.probability(inputs)
+        probability = pd.Series(self.probability(inputs))
+        predicted = pd.Series(np.array(self.classes)[(probability >= self.threshold) * 1])
         table = {
             "sample": cohort.expression.index,
-            "probability": probability,
-            "predicted": np.array(self.classes)[(probability >= self.threshold) * 1],
-            "genes_missing": genes_missing,
-            "unlike_training": self.normaliser.distances(inputs) > self.normaliser.reach,
+            "probability": probability.where(usable),
+            "predicted": predicted.where(usable),
+            "genes_missing": len(read) - _measured(cohort, read),
+            "unlike_training": ~usable
+            | (self.normaliser.distances(inputs) > self.normaliser.reach),
         }
-        missing = genes[columns].difference(cohort.expression.columns)
-        return Prediction(pd.DataFrame(table), tuple(missing))
+        return Prediction(pd.DataFrame(table), tuple(read.difference(cohort.expression.columns)))
 
 
-def check_coverage(cohort: Cohort, genes: pd.Index, least: float = LEAST_SHARE_OF_GENES) -> Ints:
-    """How many of the genes each sample lacks. Raises `InputError` where that is too many."""
-    measured = cohort.expression.notna().loc[:, cohort.expression.columns.isin(genes)].sum(axis=1)
-    if measured.min() < least * len(genes):
+def scorable(cohort: Cohort, genes: pd.Index, least: float = LEAST_SHARE_OF_GENES) -> Bools:
+    """Mark the samples that vary and have enough of the genes. An `InputError` if none has."""
+    measured = _measured(cohort, genes)
+    if measured.max() < least * len(genes):
         raise InputError(
-            f"{cohort.name}: sample {measured.idxmin()!r} has values for {measured.min():,.0f} of "
-            f"the {len(genes):,} genes that the predictor uses, and needs {least:.0%}. The "
-            f"predictor has {quote_some(genes, 3)}; the file has "
-            f"{quote_some(cohort.expression.columns, 3)}. Give the whole transcriptome with human "
-            "gene ids or, for the panel's genes alone, use the model `panel`."
+            f"{cohort.name} has values for {measured.max():,} of the {len(genes):,} genes that the "
+            f"predictor uses, and needs {least:.0%}. The predictor has {quote_some(genes, 3)}; the "
+            f"file has {quote_some(cohort.expression.columns, 3)}. Give the whole transcriptome "
+            "with human gene ids or, for the panel's genes alone, use the model `panel`."
         )
-    return np.asarray(len(genes) - measured)
+    return (measured >= least * len(genes)) & varying_samples(cohort)
+
+
+def _measured(cohort: Cohort, genes: pd.Index) -> Ints:
+    known = ~np.isnan(cohort.expression.to_numpy())
+    return np.asarray(known.sum(axis=1, where=cohort.expression.columns.isin(genes)))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from oncoloom.arrays import Array, Bools, Floats, Ints
+from oncoloom.stats.design import ColumnCoding
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -98,8 +99,8 @@ class Model(Protocol):
         """Positions of the genes that it reads."""
 
     @property
-    def covariates(self) -> tuple[str, ...]:
-        """The sample table's columns that it reads."""
+    def codings(self) -> tuple[ColumnCoding, ...]:
+        """How it reads columns of the sample table."""
 
     def score(self, inputs: ModelInput) -> Floats:
         """One number for each sample, higher for the positive class, whatever the others are."""

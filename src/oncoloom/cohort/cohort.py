@@ -56,13 +56,16 @@ class LabelledCohort(Cohort):
 
     Attributes:
         label: True for the positive class, indexed by sample.
-        patient: The patient of each sample; the sample's own id where none is known.
+        patient: The patient of each sample; the sample's own id where none is known. Its name
+            says where it came from.
         classes: The names of the negative and the positive class.
+        kin: For patients whose samples are near-identical, one name that splits go by instead.
     """
 
     label: pd.Series
     patient: pd.Series
     classes: tuple[str, str]
+    kin: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def class_names(self) -> pd.Series:

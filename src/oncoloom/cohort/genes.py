@@ -36,6 +36,8 @@ def current_symbols(ids: Iterable[object]) -> list[str]:
     Takes symbols old and new, Ensembl ids with or without a version, and Entrez ids. An old symbol
     or alias that several genes share is not mapped. Nor is a mouse symbol such as ``Actb``.
 
+    >>> current_symbols(["HLA.DRB1", "AC021218.1"])
+    ['HLA-DRB1', 'AC021218.1']
     >>> current_symbols(["KIAA1199", "ENSG00000141510.18", "7157", "TSPAN6 (7105)", "tp53", "x1"])
     ['CEMIP', 'TP53', 'TP53', 'TSPAN6', 'TP53', 'x1']
     """
@@ -69,6 +71,9 @@ def match_genes(ids: Iterable[object]) -> tuple[Array, Array]:
             keys = pc.replace_substring_regex(pa.array(half), _ENSEMBL_SUFFIX, r"\1")
             found, kind = _look_up(keys)
             rows[at[found >= 0]], how[at[found >= 0]] = found[found >= 0], kind[found >= 0]
+    # R writes HLA-DRB1 as HLA.DRB1 in a header.
+    if len(dotted := unknown[[rows[at] < 0 and "." in symbols[at] for at in unknown]]):
+        rows[dotted], how[dotted] = _look_up(pc.replace_substring(written.take(dotted), ".", "-"))
     for position in unknown:
         if date := _DATE.fullmatch(symbols[position]):
             rows[position] = _gene_behind(date)

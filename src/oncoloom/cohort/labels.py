@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from oncoloom.cohort.barcodes import gtex_donor, tcga_patient
+from oncoloom.arrays import Bools
+from oncoloom.cohort.barcodes import gtex_donor, tcga_patient, tcga_sample_type
 from oncoloom.cohort.cohort import Cohort, LabelledCohort, Note
+from oncoloom.cohort.joining import NORMAL_BY_PATIENT
 from oncoloom.errors import InputError, quote_some, suggest
 
 
@@ -44,10 +46,17 @@ def label_cohort(
         raise InputError(f"{where}: {quote_some(both)} is given as both positive and negative.")
 
     kept = values.isin([*positives, *negatives]).to_numpy()
+    misplaced = kept & _normals_with_their_patients_label(cohort, values)
     reasons = (f"{label} is " + values[~kept].map(spelling).fillna("missing").astype(str)).rename()
     notes = [Note("sample", str(why), tuple(ids.index)) for why, ids in reasons.groupby(reasons)]
-    rows = np.flatnonzero(kept)
+    if misplaced.any():
+        why = f"normal tissue, while {label} describes the patient"
+        notes.append(Note("sample", why, tuple(values.index[misplaced])))
+    rows = np.flatnonzero(kept & ~misplaced)
     part = cohort.subset(rows[cohort.samples.index[rows].argsort()])
+    if patient is not None:
+        unknown = tuple(part.samples.index[part.samples[patient].isna()])
+        notes += [Note("sample", f"no {patient}: the id stands in", unknown, False)] * bool(unknown)
     names = ["/".join(spelling[key] for key in keys) for keys in (negatives, positives)]
     return LabelledCohort(
         name=cohort.name,
@@ -64,12 +73,26 @@ def label_cohort(
 def patients_of(samples: pd.DataFrame, column: str | None) -> pd.Series:
     """Each sample's patient: from the column, else from a TCGA or GTEx id, else the sample."""
     from_id = [tcga_patient(sample) or gtex_donor(sample) or sample for sample in samples.index]
-    patients = pd.Series(from_id, samples.index, dtype=object, name="patient")
+    patients = pd.Series(from_id, samples.index, dtype=object, name=column or "sample id")
     if column is not None:
         given = samples[column].dropna().astype(str)
         # "p1" and "P1" are one person, and must not fall into different folds.
         patients[given.index] = given.groupby(given.str.casefold()).transform("min")
     return patients
+
+
+def _normals_with_their_patients_label(cohort: Cohort, values: pd.Series) -> Bools:
+    """A table of patients gives "Stage III" to a patient's normal tissue too, which it is not."""
+    joined = {
+        name
+        for note in cohort.notes
+        if note.reason.endswith(NORMAL_BY_PATIENT)
+        for name in note.names
+    }
+    normal = values.index.isin(joined)
+    # A label that is about the samples themselves gives no tumour the value of a normal.
+    tumour = [tcga_sample_type(sample) in ("tumor", "metastatic") for sample in values.index]
+    return np.asarray(normal & values.isin(values[tumour]))
 
 
 def _class_key(value: str) -> str:

@@ -32,3 +32,14 @@ def expressed_genes(logged: Floats, unit: Unit) -> Bools:
     floor = 1.0 if unit in LINEAR_UNITS else np.fmin.reduce(logged, axis=1, keepdims=True)
     varies = np.fmax.reduce(logged, axis=0) > np.fmin.reduce(logged, axis=0)
     return np.asarray(varies & ((logged > floor).mean(axis=0) >= MIN_EXPRESSED_SHARE))
+
+
+def varying_samples(cohort: Cohort) -> Bools:
+    """Mark the samples that do not have one value for every gene, as an empty library has."""
+    values = cohort.expression.to_numpy()
+    return np.asarray(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))
+
+
+def expressed_in(cohort: Cohort) -> Bools:
+    """`expressed_genes` of a whole cohort."""
+    return expressed_genes(log_expression(cohort).to_numpy(), cohort.unit)

@@ -56,7 +56,7 @@ class Explainer:
         rows = [("part", "", part) for part in PARTS]
         rows += [("regulator", "", regulator) for regulator in regulators]
         rows += [("gene", "", node) for node in networks.nodes]
-        rows += [("covariate", "", name) for name in self.model.covariates]
+        rows += [("covariate", "", coding.name) for coding in self.model.codings]
         rows += [("edge", regulator, gene) for regulator in regulators for gene in genes]
         return pd.DataFrame(rows, columns=["kind", "regulator", "name"])
 

@@ -11,6 +11,7 @@ from oncoloom.classify.features import Features
 from oncoloom.classify.protocol import ModelInput, State
 from oncoloom.gnn.attention import Layer, embed, layers_from_state, layers_state
 from oncoloom.gnn.graphs import Graph, GraphMaker, shaped
+from oncoloom.stats.design import ColumnCoding
 
 
 class Terms(NamedTuple):
@@ -56,9 +57,9 @@ class GraphModel:
         return self.maker.networks.columns
 
     @property
-    def covariates(self) -> tuple[str, ...]:
-        """The sample table's columns that it reads."""
-        return self.coding.covariates
+    def codings(self) -> tuple[ColumnCoding, ...]:
+        """How it reads columns of the sample table."""
+        return self.coding.codings
 
     def contributions(self, inputs: ModelInput) -> Iterator[Terms]:
         """For each sample, what every term adds to the score of an average training sample."""

@@ -34,3 +34,9 @@ def counted(count: int, noun: str) -> str:
     ('1 gene', '1,200 genes')
     """
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def unless_too_few(area: "Mapping[str, float] | pd.Series") -> str:
+    """What to add where an AUROC does not beat chance, if that is for want of samples."""
+    vague = pd.isna(area["value"]) or (area["ci_low"] <= 0.5 and area["ci_high"] > 0.8)
+    return " There are too few samples to tell." * bool(vague)

@@ -1,5 +1,6 @@
 """The consensus signature: the genes at the top of every ranking."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -46,12 +47,17 @@ def consensus(ranks: pd.DataFrame, size: int, fdr: pd.Series) -> Consensus:
     return Consensus(ranks.index[:FALLBACK_GENES], shared[:0], fallback=True)
 
 
-def choose_size(curve: pd.DataFrame, lengths: pd.Series) -> int:
-    """The list length, from each size's cross-validated AUROC and the length of its signature.
+def choose_size(curve: pd.DataFrame, by_size: Mapping[int, Consensus]) -> int:
+    """The list length, from each size's cross-validated AUROC and its signature.
 
     Sizes whose AUROC lies inside the best one's interval tie, as all do when the classes separate.
-    The smallest of them that gives 30 genes wins or, if none does, the one that gives the most.
     """
     best = curve.loc[curve["value"].idxmax()]
     tied = curve.loc[curve["value"] >= best["ci_low"], "n_genes"].sort_values()
-    return int(lengths[tied].clip(upper=USEFUL_LENGTH).idxmax())
+    return shortest_useful({size: by_size[size] for size in tied})
+
+
+def shortest_useful(by_size: Mapping[int, Consensus]) -> int:
+    """The first size that gives 30 genes or, if none does, the first that gives the most."""
+    lengths = {size: 0 if found.fallback else len(found.genes) for size, found in by_size.items()}
+    return max(lengths, key=lambda size: min(lengths[size], USEFUL_LENGTH))

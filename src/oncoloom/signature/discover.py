@@ -11,15 +11,22 @@ from oncoloom.classify.calibration import sigmoid
 from oncoloom.classify.evaluate import TRAINING, Place, Validation
 from oncoloom.classify.forests import Forest
 from oncoloom.classify.linear import Logistic
-from oncoloom.classify.metrics import metrics_table
+from oncoloom.classify.metrics import estimate, metrics_table
 from oncoloom.classify.normaliser import Normalisation, fit_on_expressed
 from oncoloom.classify.part import on_given_genes
 from oncoloom.classify.predictor import Predictor
 from oncoloom.classify.protocol import Learner, unwatched
 from oncoloom.classify.rounds import Round
 from oncoloom.cohort.cohort import LabelledCohort
+from oncoloom.errors import InputError
 from oncoloom.runtime.workers import Workers
-from oncoloom.signature.consensus import Consensus, choose_size, consensus, rank_matrix
+from oncoloom.signature.consensus import (
+    Consensus,
+    choose_size,
+    consensus,
+    rank_matrix,
+    shortest_useful,
+)
 from oncoloom.signature.differential import differential_expression
 from oncoloom.signature.panel import PANEL, fit_panels
 
@@ -47,7 +54,7 @@ class Discovery:
     Attributes:
         ranks: Genes x rankings, from the fold-averaged scores.
         curves: The AUROC of each ranking, their consensus and the panel, at each size.
-        stable: Whether signatures learned without the test samples beat chance on them.
+        tested: The AUROC of signatures that were learned, length and all, without the test samples.
         by_fold: ``fold`` and ``gene``: the signature that each training part found alone.
         single_gene: Samples x genes: held-out scores of one-gene forests, with ``folds`` beside it.
         panel_predictions: Rows for the predictions table, the size chosen anew in each fold.
@@ -57,7 +64,7 @@ class Discovery:
     size: int
     ranks: pd.DataFrame
     curves: pd.DataFrame
-    stable: bool
+    tested: dict[str, float]
     by_fold: pd.DataFrame
     single_gene: pd.DataFrame
     folds: pd.Series
@@ -68,8 +75,14 @@ class Discovery:
 @dataclass(frozen=True, eq=False)
 class _FoldOutcome:
     predictions: pd.DataFrame
-    signatures: dict[int, Consensus]
+    size: int
+    genes: pd.Index
     panel_size: int
+
+    def rows(self, model: str, size: int) -> pd.DataFrame:
+        return self.predictions[
+            (self.predictions["model"] == model) & (self.predictions["n_genes"] == size)
+        ]
 
 
 def discover_signature(
@@ -81,6 +94,8 @@ def discover_signature(
     workers: Workers,
 ) -> Discovery:
     """Choose the list length by cross-validation, intersect the rankings, and fit the panel."""
+    if rankings.empty:
+        raise InputError("No model used any gene, so there is none to rank. Remove [signature].")
     seed = settings.validation.seed
     rounds = settings.validation.rounds(cohort, seed)
     tasks = [(r, rank_matrix(rankings_by_fold[rankings_by_fold["fold"] == r.fold])) for r in rounds]
@@ -90,13 +105,12 @@ def discover_signature(
 
     ranks = rank_matrix(rankings)
     by_size = {size: consensus(ranks, size, fdr) for size in settings.sizes}
-    lengths = pd.Series({size: 0 if c.fallback else len(c.genes) for size, c in by_size.items()})
-    curve = curves[curves["model"] == CONSENSUS]
-    size = choose_size(curve, lengths)
+    size = choose_size(curves[curves["model"] == CONSENSUS], by_size)
     signature = by_size[size]
-    beats_chance = curve.loc[curve["n_genes"] == size, "ci_low"].item() > 0.5
+    # That choice has seen every test part, so the figure to quote uses each part's own length.
+    tested = estimate(pd.concat(o.rows(CONSENSUS, o.size) for o in outcomes))["auroc"].summary()
     by_fold = pd.concat(
-        pd.DataFrame({"fold": round_.fold, "gene": outcome.signatures[size].genes})
+        pd.DataFrame({"fold": round_.fold, "gene": outcome.genes})
         for round_, outcome in zip(rounds, outcomes, strict=True)
     )
 
@@ -104,18 +118,13 @@ def discover_signature(
     shared = (cohort, settings, signature.genes.union(top))
     single = list(workers.map(_test_single_genes, shared, rounds, "Single genes"))
     panels = fit_panels(cohort, settings.panel_genes, seed)
-    panel_rows = pd.concat(
-        o.predictions[
-            (o.predictions["model"] == PANEL) & (o.predictions["n_genes"] == o.panel_size)
-        ]
-        for o in outcomes
-    )
+    panel_rows = pd.concat(outcome.rows(PANEL, outcome.panel_size) for outcome in outcomes)
     return Discovery(
         signature=signature,
         size=size,
         ranks=ranks,
         curves=curves,
-        stable=beats_chance and not signature.fallback,
+        tested=tested,
         by_fold=by_fold,
         single_gene=pd.concat(single),
         folds=pd.concat(pd.Series(fold, frame.index) for fold, frame in enumerate(single)),
@@ -159,7 +168,8 @@ def _test_lists(
     for size, panel in panels.by_size.items():
         probability = panel.probability(panel.normaliser.apply(fold.test))
         frames.append(place.rows(fold.test, PANEL, size, probability, panel.threshold))
-    return _FoldOutcome(pd.concat(frames), signatures, panels.size)
+    own = shortest_useful(signatures)
+    return _FoldOutcome(pd.concat(frames), own, signatures[own].genes, panels.size)
 
 
 def _test_single_genes(

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Self, TypeAlias
 
+import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field, WrapValidator, model_validator
 
-from oncoloom.cohort.cohort import Cohort, LabelledCohort, Unit
-from oncoloom.cohort.labels import label_cohort
+from oncoloom.cohort.cohort import Cohort, LabelledCohort, Note, Unit
+from oncoloom.cohort.labels import label_cohort, patients_of
 from oncoloom.cohort.merge import merge_sources
+from oncoloom.cohort.normalise import varying_samples
 from oncoloom.errors import InputError, quote_some
 from oncoloom.io.columns import typed_column
 from oncoloom.io.expression import read_expression
@@ -18,7 +20,8 @@ from oncoloom.io.samples import attach_samples
 from oncoloom.io.tables import find_column
 from oncoloom.study.keys import InputPath, Keys, OneOrMore
 
-_CLASS_COLUMN = "class"
+_CLASS_COLUMN, _PATIENT_COLUMN = "class", "patient"
+_GENES_TO_JUDGE_EMPTY = 10
 
 # A path in a study file; from Python also a DataFrame or AnnData.
 Data: TypeAlias = Annotated[
@@ -45,6 +48,7 @@ class SourceKeys(FileKeys):
 
     name: str
     expression: Data
+    patient: str | None = None
     only_class: ClassName | None = Field(default=None, alias="class")
 
 
@@ -78,14 +82,19 @@ class CohortKeys(LabelKeys):
 
 
 def load_cohort(
-    keys: LabelKeys, name: str | None = None, jobs: int | None = None
+    keys: LabelKeys,
+    name: str | None = None,
+    jobs: int | None = None,
+    patient_hint: str | None = None,
 ) -> LabelledCohort:
-    """Read, merge and label. The label leaves the sample table, so no model can read it."""
-    label = keys.label or _CLASS_COLUMN
+    """Read, merge and label. The label leaves the sample table, so no model can read it.
+
+    ``patient_hint`` is one more usual name for the patient column: the training cohort's.
+    """
+    label, patient = keys.label or _CLASS_COLUMN, keys.patient
     if keys.source:
-        cohort = merge_sources(
-            [_source(s, label, keys.patient, jobs) for s in keys.source], "cohort"
-        )
+        sources = [_source(source, label, patient, jobs) for source in keys.source]
+        cohort, patient = merge_sources(sources, "cohort"), _PATIENT_COLUMN
     else:
         cohort = _read(keys, jobs)
     if cohort.samples.columns.empty:
@@ -95,11 +104,13 @@ def load_cohort(
         raise InputError(f"`label` is missing. Name one of the columns {quote_some(table, 20)}.")
     label = find_column(table, label)
     labelled = label_cohort(
-        replace(cohort, name=name or cohort.name),
+        _without_empty_samples(replace(cohort, name=name or cohort.name)),
         label=label,
         positive=keys.positive,
         negative=keys.negative or None,
-        patient=_patient_column(table, keys.patient),
+        patient=find_column(table, patient)
+        if patient
+        else _usual_patient_column(table, patient_hint),
     )
     return replace(labelled, samples=labelled.samples.drop(columns=label))
 
@@ -118,19 +129,40 @@ def _read(keys: FileKeys, jobs: int | None) -> Cohort:
     return attach_samples(cohort, keys.samples)
 
 
-def _patient_column(table: pd.DataFrame, given: str | None) -> str | None:
-    """Without a `patient` key, a column with a usual name keeps patients together all the same."""
-    return find_column(table, given or PATIENT_COLUMNS, required=given is not None)
+def _without_empty_samples(cohort: Cohort) -> Cohort:
+    """One library of zeros is enough to swamp every gene's variance."""
+    varies = varying_samples(cohort)
+    note = Note("sample", "the same value for every gene", tuple(cohort.samples.index[~varies]))
+    if varies.all() or cohort.expression.shape[1] < _GENES_TO_JUDGE_EMPTY:
+        return cohort
+    return replace(cohort.subset(np.flatnonzero(varies)), notes=(*cohort.notes, note))
+
+
+def _usual_patient_column(table: pd.DataFrame, hint: str | None) -> str | None:
+    """Of the columns with a usual name for patients, the one that groups the most samples."""
+    found = (find_column(table, name, required=False) for name in (hint, *PATIENT_COLUMNS) if name)
+    return min(
+        filter(None, found), key=lambda name: patients_of(table, name).nunique(), default=None
+    )
 
 
 def _source(keys: SourceKeys, label: str, patient: str | None, jobs: int | None) -> Cohort:
     """One source, with its label and patient columns spelled as in the others."""
     cohort = _read(keys, jobs)
     table = cohort.samples
-    # A source may lack the patient column: GTEx's ids spell their donors.
-    if column := find_column(table, [*filter(None, [patient]), *PATIENT_COLUMNS], required=False):
-        table = table.assign(**{patient or "patient": table[column]})
+    column = (
+        find_column(table, keys.patient) if keys.patient else _usual_patient_column(table, patient)
+    )
+    if patient and column is None and keys.samples is not None:
+        raise InputError(
+            f"The source {keys.name} has no column {patient!r}. Name its patient column with "
+            "a `patient` key in its own entry, or leave `patient` out of [cohort]."
+        )
     classes = table[find_column(table, label)] if keys.only_class is None else keys.only_class
-    if spelled := find_column(table, label, required=False):
-        table = table.drop(columns=spelled)
-    return replace(cohort, name=keys.name, samples=table.assign(**{label: classes}))
+    spelled = (find_column(table, name, required=False) for name in (label, _PATIENT_COLUMN))
+    own = {label: classes, _PATIENT_COLUMN: patients_of(table, column)}
+    return replace(
+        cohort,
+        name=keys.name,
+        samples=table.drop(columns=list(filter(None, spelled))).assign(**own),
+    )

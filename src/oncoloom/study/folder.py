@@ -4,8 +4,7 @@
     .stages/NAME/stage.json  the stage's fingerprint, files, findings and report sections
     .stages/NAME/*.parquet   its tables
 
-A stage's record appears in one rename after all its files are written, so a stage is either whole
-or absent.
+A stage is finished when its record, which appears in one rename, and all its files are there.
 """
 
 import json
@@ -27,12 +26,16 @@ PER_GENE = "_per_gene"
 
 @dataclass(frozen=True)
 class StageRecord:
-    """What is kept of a finished stage. ``files`` are relative to the run folder."""
+    """What is kept of a finished stage. Paths are relative to the run folder.
+
+    ``stores`` look after their own resuming and may have taken hours, so they are never discarded.
+    """
 
     name: str
     fingerprint: str
     seconds: float
     files: list[str]
+    stores: list[str]
     tables: list[str]
     sections: list[dict[str, Any]]
     findings: list[dict[str, str]]
@@ -64,15 +67,20 @@ class RunFolder:
     def finished(self, name: str) -> StageRecord | None:
         """The stage's record, if it finished and its files are all still there."""
         record = self._record(name)
-        return record if record and all((self.path / f).exists() for f in record.files) else None
+        whole = record and all((self.path / f).exists() for f in (*record.files, *record.stores))
+        return record if whole else None
 
-    def keep(self, record: StageRecord, tables: Mapping[str, pd.DataFrame]) -> None:
-        """Mark a stage as finished."""
+    def keep(self, record: StageRecord, tables: Mapping[str, pd.DataFrame], staging: Path) -> None:
+        """Record a stage, then move its files in: so none is ever there without a record."""
         with written_whole(self.path / STAGES / record.name) as partial:
             partial.mkdir()
             for name, table in tables.items():
                 table.to_parquet(partial / f"{name}.parquet", index=name == PER_GENE)
             (partial / "stage.json").write_text(json.dumps(asdict(record)), encoding="utf-8")
+        for file in record.files:
+            (self.path / file).parent.mkdir(exist_ok=True)
+            remove(self.path / file)
+            (staging / file).replace(self.path / file)
 
     def table(self, record: StageRecord, name: str) -> pd.DataFrame:
         """One table of a finished stage."""
@@ -108,8 +116,15 @@ def claimed(path: Path, command: str) -> Iterator[RunFolder]:
     except filelock.Timeout:
         raise InputError(f"Another run is writing {path}. Wait, or give another folder.") from None
     with lock:
-        for leftover in [*path.glob(f"{PARTIAL_PREFIX}*"), *path.glob(f"*/{PARTIAL_PREFIX}*")]:
-            remove(leftover)
+        _clear_partial_files(path)
         with written_whole(path / STAGES / "command") as partial:
             partial.write_text(command, encoding="utf-8")
-        yield RunFolder(path)
+        try:
+            yield RunFolder(path)
+        finally:
+            _clear_partial_files(path)
+
+
+def _clear_partial_files(path: Path) -> None:
+    for leftover in [*path.glob(f"{PARTIAL_PREFIX}*"), *path.glob(f"*/{PARTIAL_PREFIX}*")]:
+        remove(leftover)

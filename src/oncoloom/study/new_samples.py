@@ -29,12 +29,13 @@ def read_new_samples(
     cohort = read_expression(
         expression, unit=unit, layer=layer, annotation=annotation, mixed_units=True
     )
-    if predictor.covariates:
-        listed = with_covariates(attach_samples(cohort, samples), predictor).samples
+    if predictor.codings:
+        listed = attach_samples(cohort, samples).samples
         unlisted = tuple(cohort.samples.index.difference(listed.index))
         note = Note("sample", "not in the sample table: scored without covariates", unlisted, False)
         table = listed.reindex(cohort.samples.index)
         cohort = replace(cohort, samples=table, notes=(*cohort.notes, note))
+        cohort = with_covariates(cohort, predictor.codings)
     return replace(cohort, assays=read_assays(node_features or {}, cohort))
 
 
@@ -58,7 +59,11 @@ def cautions(found: Prediction, cohort: Cohort) -> Iterator[str]:
             f"The file lacks {len(missing):,} of the predictor's genes, which took their training "
             f"means: {quote_some(missing, 10)}."
         )
-    if len(unlike := found.table.loc[found.table["unlike_training"], "sample"]):
+    unscored = found.table["probability"].isna()
+    if unscored.any():
+        names = quote_some(found.table.loc[unscored, "sample"])
+        yield f"No score for {names}: too many gaps, or one value for every gene."
+    if len(unlike := found.table.loc[found.table["unlike_training"] & ~unscored, "sample"]):
         yield (
             f"Unlike the training data ({len(unlike):,} of {len(found.table):,} samples): "
             f"{quote_some(unlike)}. The cause may be another tissue or platform, or a failure."

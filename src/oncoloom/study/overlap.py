@@ -1,7 +1,7 @@
 """Keeps one patient from standing on both sides of a split, or in two cohorts at once."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
@@ -14,19 +14,20 @@ from oncoloom.cohort.cohort import LabelledCohort, Note
 from oncoloom.errors import InputError, quote_some
 
 SharedIds: TypeAlias = Literal["same", "different"]
-COPY = "near-identical to another patient's sample: both stay in one fold"
-IN_TRAINING = "also in the training cohort, or its patient is"
+COPY = "near-identical to another patient's sample, so never split from it"
+IN_TRAINING = "from a patient of the training cohort, so not counted"
 
-_ACCESSION = re.compile(r"(TCGA|TARGET|GTEX|ACH|PT)-.{6,}|(GSM|[SED]R[RSX]|SAMN|SIDM)\d{5,}")
+_ACCESSION = re.compile(r"(?i)(TCGA|TARGET|GTEX|ACH|PT)-.{6,}|(GSM|[SED]R[RSX]|SAMN|SIDM)\d{5,}")
 
 
 def with_copies_together(cohort: LabelledCohort) -> tuple[LabelledCohort, pd.DataFrame]:
-    """Join the patients of near-identical samples. Also returns every such pair."""
+    """Make kin of the patients of near-identical samples. Also returns every such pair."""
     pairs = near_copies(cohort)
-    patient = join_patients(cohort.patient, pairs)
-    moved = patient.isin(patient[patient != cohort.patient])
-    notes = (Note("sample", COPY, tuple(patient.index[moved]), left_out=False),)
-    return replace(cohort, patient=patient, notes=cohort.notes + notes), pairs
+    family = join_patients(cohort.patient, pairs)
+    joined = family.isin(family[family != cohort.patient])
+    kin = dict(zip(cohort.patient[joined], family[joined], strict=True))
+    note = Note("sample", COPY, tuple(family.index[joined]), left_out=False)
+    return replace(cohort, kin=kin, notes=(*cohort.notes, note)), pairs
 
 
 def without_training_patients(
@@ -58,19 +59,18 @@ def without_seen(external: LabelledCohort, seen: Bools) -> LabelledCohort:
     return replace(external.subset(np.flatnonzero(~seen)), notes=(*external.notes, note))
 
 
-def poolable(externals: Sequence[LabelledCohort]) -> list[str]:
-    """The cohorts that share no sample with an earlier one, if there are at least two."""
+def poolable(externals: Sequence[LabelledCohort], own_ids: Collection[str] = ()) -> list[str]:
+    """The cohorts that share no sample with an earlier one, if there are at least two.
+
+    The ids of the cohorts named in ``own_ids`` are known to match others' only by coincidence.
+    """
     kept: list[LabelledCohort] = []
     for external in externals:
-        if not any(_overlap(external, other) for other in kept):
+        by_id = [other for other in kept if not {external.name, other.name} & set(own_ids)]
+        named = any(shared_names(external, other.patient).notna().any() for other in by_id)
+        if not named and not any(len(near_copies(external, other)) for other in kept):
             kept.append(external)
     return [cohort.name for cohort in kept] if len(kept) > 1 else []
-
-
-def _overlap(first: LabelledCohort, second: LabelledCohort) -> bool:
-    return bool(
-        shared_names(first, second.patient).notna().any() or len(near_copies(first, second))
-    )
 
 
 def is_accession(ids: pd.Series) -> Bools:
@@ -80,6 +80,7 @@ def is_accession(ids: pd.Series) -> Bools:
 
 def shared_names(cohort: LabelledCohort, others: pd.Series) -> pd.Series:
     """For each sample, its id or its patient's if that is in ``others`` (patients by sample)."""
-    samples = cohort.label.index.to_series()
-    by_patient = cohort.patient.where(cohort.patient.isin(others))
-    return samples.where(samples.isin(others.index), by_patient).astype("string")
+    samples, patients = cohort.label.index.to_series(), cohort.patient
+    by_sample = samples.where(samples.str.casefold().isin(others.index.map(str.casefold)))
+    by_patient = patients.where(patients.str.casefold().isin(others.map(str.casefold)))
+    return by_sample.astype("string").fillna(by_patient.astype("string"))

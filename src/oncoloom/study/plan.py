@@ -3,24 +3,28 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from oncoloom.audit.association import groups_of
 from oncoloom.audit.confounders import BASELINE, COVARIATE_BASELINE
-from oncoloom.classify.linear import ColumnsOnly
+from oncoloom.classify.linear import MOST_SAMPLES_FOR_GRAM, ColumnsOnly
+from oncoloom.classify.predictor import scorable
 from oncoloom.classify.settings import Candidate
-from oncoloom.cohort.cohort import LabelledCohort
-from oncoloom.cohort.labels import patients_of
+from oncoloom.cohort.cohort import LINEAR_UNITS, LabelledCohort, Note
 from oncoloom.cohort.merge import SOURCE
 from oncoloom.cohort.names import folded
+from oncoloom.cohort.normalise import expressed_in
 from oncoloom.errors import InputError, quote_some
 from oncoloom.io.tables import find_column
+from oncoloom.stats.design import ColumnCoding
 from oncoloom.study import overlap
 from oncoloom.study.assays import read_assays
 from oncoloom.study.cohorts import load_cohort, with_columns
 from oncoloom.study.fingerprint import fingerprint
 from oncoloom.study.models import GRAPH_MODELS, KERNEL, expression_learners
 from oncoloom.study.runner import Plan, Stage
+from oncoloom.study.saved_models import with_covariates
 from oncoloom.study.stages import (
     audit,
     classify,
@@ -44,6 +48,7 @@ class _Cohorts:
 
     training: LabelledCohort
     externals: list[LabelledCohort]
+    pooled: list[str]
     confounders: tuple[str, ...]
     copies: pd.DataFrame
     training_key: str
@@ -53,6 +58,7 @@ class _Cohorts:
 def plan_study(study: Study, command: str, jobs: int | None) -> Plan:
     """Read the study's files and plan its stages."""
     cohorts = _load(study, jobs)
+    study = _with_normalisation(study, cohorts.training)
     stages = [*_describe(study, cohorts)]
     if study.classify:
         stages += _classify(study, study.classify, cohorts)
@@ -63,6 +69,21 @@ def plan_study(study: Study, command: str, jobs: int | None) -> Plan:
     if study.classify:
         stages += _after_models(study, study.classify, cohorts)
     return Plan(command, study.title, stages, study, study.seed, study.notice)
+
+
+def _with_normalisation(study: Study, training: LabelledCohort) -> Study:
+    """Ranks among a few genes would erase a change that they share, so their log values stay."""
+    keys, few = study.classify, training.expression.shape[1] < data.FEW_GENES
+    if (
+        keys
+        and few
+        and training.unit not in LINEAR_UNITS
+        and "normalisation" not in keys.model_fields_set
+    ):
+        return study.model_copy(
+            update={"classify": keys.model_copy(update={"normalisation": "log"})}
+        )
+    return study
 
 
 def _load(study: Study, jobs: int | None) -> _Cohorts:
@@ -80,9 +101,11 @@ def _load(study: Study, jobs: int | None) -> _Cohorts:
         replace(training, samples=samples, assays=assays)
     )
     externals = [_load_external(external, study, training, jobs) for external in study.external]
-    return _Cohorts(
-        training, externals, confounders, copies, fingerprint(training), fingerprint(externals)
+    pooled = overlap.poolable(
+        externals, [e.name for e in study.external if e.shared_ids == "different"]
     )
+    keys_of = fingerprint(training), fingerprint([externals, pooled])
+    return _Cohorts(training, externals, pooled, confounders, copies, *keys_of)
 
 
 def _load_external(
@@ -92,28 +115,27 @@ def _load_external(
     inherited: dict[str, object] = {"label": keys.label or own.label}
     if not keys.positive:
         inherited |= {"positive": own.positive, "negative": keys.negative or own.negative}
-    external = load_cohort(keys.model_copy(update=inherited), keys.name, jobs)
-    column = (
-        own.patient
-        and not keys.patient
-        and find_column(external.samples, own.patient, required=False)
-    )
-    if column:
-        external = replace(external, patient=patients_of(external.samples, column))
+    external = load_cohort(keys.model_copy(update=inherited), keys.name, jobs, own.patient)
     if lacking := training.assays.keys() - keys.node_features.keys():
         raise InputError(
             f"{keys.name} needs `node_features` for {quote_some(sorted(lacking))} too."
         )
     external = replace(external, assays=read_assays(keys.node_features, external))
     # Only the covariates are kept: a confounder's groups mean nothing in another cohort.
-    external = with_columns(external, own.covariates)
-    external = replace(external, samples=external.samples[list(own.covariates)])
-    return overlap.without_training_patients(external, training, keys.shared_ids)
+    codings = [ColumnCoding.fit(training.samples[name]) for name in own.covariates]
+    for name in own.covariates:
+        find_column(external.samples, name)
+    external, _ = overlap.with_copies_together(with_covariates(external, codings))
+    external = overlap.without_training_patients(external, training, keys.shared_ids)
+    genes = training.expression.columns
+    usable = scorable(external, genes[expressed_in(training)])
+    note = Note("sample", "lacks over half of the genes", tuple(external.label.index[~usable]))
+    return replace(external.subset(np.flatnonzero(usable)), notes=(*external.notes, note))
 
 
 def _describe(study: Study, cohorts: _Cohorts) -> Iterator[Stage]:
     training, both = cohorts.training, [cohorts.training_key, cohorts.externals_key]
-    yield Stage("cohorts", data.plan_cohorts(training, cohorts.externals), both)
+    yield Stage("cohorts", data.plan_cohorts(training, cohorts.externals, cohorts.pooled), both)
     if study.classify:
         adjust = study.signature.adjust if study.signature else ()
         sizes = study.classify.top_genes or _PCA_SIZES
@@ -124,7 +146,13 @@ def _describe(study: Study, cohorts: _Cohorts) -> Iterator[Stage]:
 def _candidates(study: Study, keys: classify.ClassifyKeys, cohorts: _Cohorts) -> list[Candidate]:
     covariates, learners = study.cohort.covariates, expression_learners()
     names = list(dict.fromkeys(keys.models))
-    if covariates and "models" not in keys.model_fields_set:
+    fits_kernel = len(cohorts.training.label) <= MOST_SAMPLES_FOR_GRAM
+    if KERNEL in names and not fits_kernel:
+        raise InputError(
+            f"`kernel` takes up to {MOST_SAMPLES_FOR_GRAM:,} samples, as its time grows with their "
+            "cube. Use `logistic`, which reads the same covariates."
+        )
+    if covariates and fits_kernel and "models" not in keys.model_fields_set:
         names.append(KERNEL)
     learners |= graphs.graph_learners(
         [name for name in names if name in GRAPH_MODELS],
@@ -146,7 +174,7 @@ def _candidates(study: Study, keys: classify.ClassifyKeys, cohorts: _Cohorts) ->
 
 def _classify(study: Study, keys: classify.ClassifyKeys, cohorts: _Cohorts) -> Iterator[Stage]:
     training, externals = cohorts.training, cohorts.externals
-    candidates, pooled = _candidates(study, keys, cohorts), overlap.poolable(externals)
+    candidates, pooled = _candidates(study, keys, cohorts), cohorts.pooled
     procedure, validation = keys.procedure(study.cohort.covariates), keys.validation(study.seed)
     ranks = study.signature is not None
     work = classify.plan(

@@ -85,8 +85,9 @@ def _run_stage(stage: Stage, key: str, context: StageContext, folder: RunFolder)
     plots = [b for section in output.sections for b in section.blocks if isinstance(b, Plot)]
     # Figures are files on this machine, so they never go to a cluster.
     local = replace(context.workers, scheduler=None)
-    saved = local.map(save_plot, folder.path / "figures", plots, f"Figures: {stage.name}")
+    saved = local.map(save_plot, context.staging / "figures", plots, f"Figures: {stage.name}")
     files = [path for pair in (saved if plots else ()) for path in pair] + list(output.files)
+    stores = [path for path in files if not path.is_relative_to(context.staging)]
     tables: Mapping[str, pd.DataFrame] = output.tables
     if output.per_gene is not None:
         tables = {**tables, PER_GENE: output.per_gene}
@@ -94,12 +95,13 @@ def _run_stage(stage: Stage, key: str, context: StageContext, folder: RunFolder)
         name=stage.name,
         fingerprint=key,
         seconds=round(time.perf_counter() - start, 2),
-        files=[path.relative_to(folder.path).as_posix() for path in files],
+        files=[p.relative_to(context.staging).as_posix() for p in files if p not in stores],
+        stores=[path.relative_to(folder.path).as_posix() for path in stores],
         tables=list(tables),
         sections=[section_data(section) for section in output.sections],
         findings=[asdict(finding) for finding in output.findings],
         methods=output.methods,
         references=list(output.references),
     )
-    folder.keep(record, tables)
+    folder.keep(record, tables, context.staging)
     return record

@@ -1,5 +1,6 @@
 """Finds a saved predictor, and scores files with it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -9,13 +10,16 @@ import pandas as pd
 
 from oncoloom.classify.predictor import Prediction, Predictor
 from oncoloom.classify.saved import DESCRIPTION, read_predictor
-from oncoloom.cohort.cohort import Cohort
+from oncoloom.cohort.cohort import Cohort, Note
+from oncoloom.cohort.normalise import varying_samples
 from oncoloom.cohort.units import sample_units
-from oncoloom.errors import InputError, suggest
-from oncoloom.io.columns import typed_column
+from oncoloom.errors import InputError, quote_some, suggest
+from oncoloom.io.columns import measurements
 from oncoloom.io.tables import find_column
+from oncoloom.stats.design import ColumnCoding
 from oncoloom.study.models import model_class
 
+UNSEEN = "taken as a gap"
 AnyCohort = TypeVar("AnyCohort", bound=Cohort)
 
 
@@ -37,30 +41,38 @@ def predictor_folder(run: str | Path, model: str) -> Path:
     return folder
 
 
-def with_covariates(cohort: AnyCohort, predictor: Predictor) -> AnyCohort:
-    """The cohort with those of the predictor's columns that it has, spelled as in training."""
-    table = cohort.samples
-    found = {name: find_column(table, name, required=False) for name in predictor.covariates}
-    typed = {name: typed_column(table[column]) for name, column in found.items() if column}
-    return replace(cohort, samples=pd.DataFrame(typed, table.index))
+def with_covariates(cohort: AnyCohort, codings: Sequence[ColumnCoding]) -> AnyCohort:
+    """The cohort with only these columns, spelled and typed as in training whatever they hold."""
+    table, columns, notes = cohort.samples, {}, list(cohort.notes)
+    for coding in codings:
+        if (found := find_column(table, coding.name, required=False)) is None:
+            continue
+        column = columns[coding.name] = table[found]
+        if coding.levels is None:
+            columns[coding.name] = measurements(column)
+        elif (unseen := column.notna() & ~coding.apply(column).any(axis=1)).any():
+            values = quote_some(column[unseen].unique(), 3)
+            reason = f"{coding.name} not seen in training ({values}): {UNSEEN}"
+            notes.append(Note("sample", reason, tuple(column.index[unseen]), left_out=False))
+    return replace(cohort, samples=pd.DataFrame(columns, table.index), notes=tuple(notes))
 
 
 def predict_each_in_its_unit(predictor: Predictor, cohort: Cohort) -> Prediction:
     """Score samples whose unit was not declared, reading it from each sample alone."""
     if predictor.normaliser.method == "rank":
         return predictor.predict(cohort)
-    units = sample_units(cohort.expression.to_numpy())
+    # An empty sample has no unit, and gets no score under any.
+    read = zip(sample_units(cohort.expression.to_numpy()), varying_samples(cohort), strict=True)
+    units = [unit if varies else cohort.unit for unit, varies in read]
     if None in units:
         raise InputError(
             f"{cohort.name}: sample {cohort.expression.index[units.index(None)]!r} has too few "
             "genes to tell whether its values are logged. Give the unit (--unit): counts, tpm, "
             "fpkm or log."
         )
-    parts = [
-        predictor.predict(
-            replace(cohort.subset(np.flatnonzero(np.array(units) == unit)), unit=unit)
-        )
-        for unit in set(filter(None, units))
+    rows = {unit: np.flatnonzero(np.array(units) == unit) for unit in set(filter(None, units))}
+    found = [
+        predictor.predict(replace(cohort.subset(own), unit=unit)) for unit, own in rows.items()
     ]
-    table = pd.concat(part.table for part in parts).set_index("sample").loc[cohort.expression.index]
-    return Prediction(table.rename_axis("sample").reset_index(), parts[0].missing_genes)
+    table = pd.concat(part.table for part in found).set_axis(np.concatenate(list(rows.values())))
+    return replace(found[0], table=table.sort_index())

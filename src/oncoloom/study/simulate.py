@@ -51,6 +51,7 @@ def simulate_cohort(
     # Neighbouring genes form co-expressed modules, which the demo's regulators are given.
     modules = rng.standard_normal((samples, -(-genes // _TARGETS)), np.float32)
     level += np.repeat(modules, _TARGETS, axis=1)[:, :genes] * 0.44
+    planted = min(planted, genes)
     level[:, :planted] += np.outer(tumour - 0.5, np.resize([effect, -effect], planted))
     level += np.outer(site - 0.5, fixed.normal(0, site_effect, genes)).astype(np.float32)
     depth = rng.uniform(0.5, 2, (samples, 1))

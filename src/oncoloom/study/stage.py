@@ -8,6 +8,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from oncoloom.report.blocks import Finding, Section
+from oncoloom.runtime.atomic import PARTIAL_PREFIX
 from oncoloom.runtime.workers import Workers
 
 
@@ -16,7 +17,7 @@ class StageContext:
     """What a running stage may use besides its own inputs.
 
     Attributes:
-        folder: The run folder, for stages that store models or networks.
+        folder: The run folder, with the models of earlier stages.
         tables: The tables of the stages that this one follows, by name.
         force: Whether the user asked to redo everything, so that nothing may be resumed.
     """
@@ -27,6 +28,11 @@ class StageContext:
     seed: int
     force: bool = False
 
+    @property
+    def staging(self) -> Path:
+        """Where to write files. They move into ``folder`` once the stage is whole."""
+        return self.folder / f"{PARTIAL_PREFIX}stage"
+
 
 @dataclass(frozen=True, eq=False)
 class StageOutput:
@@ -35,7 +41,7 @@ class StageOutput:
     Attributes:
         tables: Written, without their index, as ``tables/NAME.tsv``. A name that starts with
             an underscore is passed to later stages but not published.
-        files: What the stage itself wrote in the run folder. It is deleted once it is outdated.
+        files: What the stage itself wrote. What lies in ``staging`` is deleted once it is outdated.
         per_gene: Columns for ``signature.tsv`` and the gene cards, indexed by gene.
         methods: Sentences for the methods paragraph, from the settings that were used.
         references: The works to cite for those methods.

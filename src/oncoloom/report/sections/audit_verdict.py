@@ -7,11 +7,11 @@ import pandas as pd
 
 from oncoloom.audit.association import Association
 from oncoloom.audit.confounders import COVARIATE_BASELINE, ConfounderAudit
-from oncoloom.classify.evaluate import FINAL, TRAINING
+from oncoloom.classify.evaluate import FINAL
 from oncoloom.report.blocks import Finding
 from oncoloom.report.sections.classify import classify_findings
 from oncoloom.report.sections.confounders import ANCHOR, area_of
-from oncoloom.report.wording import counted, listed, with_interval
+from oncoloom.report.wording import counted, listed, unless_too_few, with_interval
 
 
 def baseline_findings(
@@ -28,7 +28,7 @@ def baseline_findings(
             f"{listed(deciding)} fully determines the label, so cross-validation proves nothing "
             "here, and any signature may only reflect it. Only the external cohorts count."
         )
-        external = classify_findings(metrics[metrics["cohort"] != TRAINING], classes)
+        external = [f for f in classify_findings(metrics, classes) if f.level != "headline"]
         headlines = [replace(finding, level="headline") for finding in external]
         return [*headlines, Finding(text, ANCHOR, "warning"), *findings]
     overall = area_of(metrics, FINAL)
@@ -37,7 +37,7 @@ def baseline_findings(
         verdict = "adds to" if gain["ci_low"] > 0 else "is not shown to add to"
         text = (
             f"Expression {verdict} the covariates: the gain in AUROC is "
-            f"{with_interval(gain, signed=True)}. The final predictor reaches "
+            f"{with_interval(gain, signed=True)}. With both, the final predictor reaches "
             f"{with_interval(overall)}, and the covariates alone "
             f"{area_of(metrics, COVARIATE_BASELINE)['value']:.3f}."
         )
@@ -49,23 +49,25 @@ def _confounder(
     audit: ConfounderAudit, overall: pd.Series, classes: tuple[str, str]
 ) -> list[Finding]:
     association, within = audit.association, audit.final_within
-    name, counts, alone = association.name, association.counts, with_interval(audit.alone)
+    name, counts, alone = association.described, association.counts, with_interval(audit.alone)
     if not audit.matters:
-        text = f"{name} does not explain the result: alone it gives AUROC {alone}."
+        text = f"{name} is not shown to predict the label: alone it gives AUROC {alone}."
         return [Finding(text, ANCHOR)]
-    holds = "the signal holds" if audit.signal_survives else "there is no evidence of any signal"
+    holds = "the signal holds" if audit.signal_survives else "no signal is shown"
     if not association.mostly_confounded:
         text = (
             f"{name} alone predicts the label, with AUROC {alone}. Within its groups {holds}: the "
             f"final predictor has AUROC {with_interval(within)}, against "
-            f"{overall['value']:.3f} overall."
+            f"{overall['value']:.3f} overall.{unless_too_few(within)}"
         )
         return [Finding(text, ANCHOR, "warning")]
-    mixed = counts.loc[association.mixed]
+    mixed = audit.by_group[audit.by_group["group"].isin(association.mixed)]
+    positives = mixed["n_positive"].sum()
     headline = (
         f"Within the {name} {'groups' if len(mixed) > 1 else 'group'} with both classes "
-        f"({listed(list(mixed.index), 4)}: {mixed[True].sum():,} {classes[1]} and "
-        f"{mixed[False].sum():,} {classes[0]}) {holds}: AUROC {with_interval(within)}."
+        f"({listed(list(mixed['group']), 4)}: {positives:,} {classes[1]} and "
+        f"{mixed['n'].sum() - positives:,} {classes[0]} tested) {holds}: AUROC "
+        f"{with_interval(within)}.{unless_too_few(within)}"
     )
     origins = [
         f"{counts[side].max():,} of {counts[side].sum():,} {classes[side]} samples are from "
@@ -83,7 +85,7 @@ def _undeclared(associations: Sequence[Association]) -> list[Finding]:
     names = [f"{association.name} ({association.strength:.2f})" for association in associations]
     text = (
         f"Other columns predict the label strongly (Cramér's V): {listed(names, 4)}. Any that does "
-        "not merely restate the label belongs in `confounders`."
+        "not merely restate the label belongs among the confounders."
     )
     return [Finding(text, ANCHOR, "warning")] if names else []
 

@@ -42,7 +42,7 @@ def nulls_section(tests: Mapping[str, NullTest]) -> Section:
     figure, grid = panels(len(tests), size=(4, 2.6))
     for axes, (name, test) in zip(grid, tests.items(), strict=True):
         low, high = min(test.null.min(), test.observed), max(test.null.max(), test.observed)
-        axes.hist(test.null, 40, (low - 0.01, high + 0.01), color=GREY)
+        axes.hist(test.null, 40, range=(low - 0.01, high + 0.01), color=GREY)
         axes.axvline(test.observed, color=RED)
         axes.set(title=f"Against {name}: p = {test.p:.3f}", xlabel="AUROC", ylabel="Draws")
     reading = (
@@ -65,7 +65,7 @@ def sample_findings(flagged: pd.DataFrame) -> list[Finding]:
 def samples_section(flagged: pd.DataFrame) -> Section:
     """The samples to check."""
     note = "Removing samples because a model gets them wrong would inflate every figure here."
-    block: Block = "No training sample looks duplicated, failed or mislabelled."
+    block: Block = "No training sample looks duplicated or failed, and no tested one mislabelled."
     if len(flagged):
         block = Table("Samples to check", flagged, note, "flagged_samples")
     return Section("samples", "Sample checks", [block])
@@ -99,7 +99,7 @@ def use_section(points: pd.DataFrame, curves: pd.DataFrame, prevalence: float | 
     reading = (
         f"The model helps at the thresholds where its line lies above both others. At {share}."
     )
-    note = "" if prevalence else "Set `prevalence` under [audit] to add predictive values."
+    note = "" if prevalence else "Set prevalence under [audit] to add predictive values."
     table = Table(
         "Operating points of final",
         points[["cohort", *points.columns[:4]]],

@@ -1,35 +1,59 @@
 """The classifiers' section, and the sentences that it gives the verdict."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from oncoloom.classify.evaluate import FINAL, TRAINING, Evaluation
 from oncoloom.classify.fitting import best_of_each_learner
+from oncoloom.classify.predictor import Prediction
 from oncoloom.report.blocks import Block, Finding, Section
 from oncoloom.report.sections import performance
-from oncoloom.report.wording import counted, listed
+from oncoloom.report.wording import counted, listed, unless_too_few
 
 ANCHOR = "classifiers"
+_MANY = 0.2
 
 
 def classify_findings(metrics: pd.DataFrame, classes: tuple[str, str]) -> list[Finding]:
     """The result of ``final`` within the cohort, as the headline, and in each external cohort."""
-    findings = []
-    for cohort, rows in metrics[metrics["model"] == FINAL].groupby("cohort", sort=False):
+    findings, final = [], metrics[metrics["model"] == FINAL]
+    own = final[final["cohort"] == TRAINING]
+    for cohort, rows in final.groupby("cohort", sort=False):
         area, summary = performance.metric_of(rows, "auroc"), performance.summary_sentence(rows)
-        samples = counted(area["n"], "sample")
+        samples, beats_chance = counted(area["n"], "sample"), area["ci_low"] > 0.5
         if cohort == TRAINING:
-            does = "tells" if area["ci_low"] > 0.5 else "is no better than chance at telling"
+            does = "tells" if beats_chance else "is not shown to tell"
             text = (
                 f"The final predictor {does} {classes[1]} from {classes[0]}: {summary} in "
-                f"{performance.cohort_title(rows)} on {samples}."
+                f"{performance.cohort_title(rows)} on {samples}.{unless_too_few(area)}"
             )
             findings.append(Finding(text, ANCHOR, "headline"))
         else:
-            failed = not area["ci_low"] > 0.5
-            verb = "does not beat chance" if failed else "holds up"
-            text = f"In the external cohort {cohort} ({samples}) the predictor {verb}: {summary}."
-            findings.append(Finding(text, ANCHOR, "warning" if failed else "result"))
+            fault = _shortfall(rows, own) if beats_chance else " That is not shown to beat chance."
+            text = f"In the external cohort {cohort} ({samples}) the predictor has {summary}."
+            text += fault + unless_too_few(area)
+            findings.append(Finding(text, ANCHOR, "warning" if fault else "result"))
     return findings
+
+
+def _shortfall(external: pd.DataFrame, own: pd.DataFrame) -> str:
+    """How an external result falls short of the training cohort's, judged by disjoint intervals."""
+    ours, theirs = own.set_index("metric"), external.set_index("metric")
+    lower = theirs["ci_high"] < ours["ci_low"].reindex(theirs.index)
+    if lower["auroc"]:
+        return " That is clearly worse than in the training cohort."
+    if lower[["recall", "specificity"]].any():
+        return " The ranking carries over, but the threshold does not."
+    return ""
+
+
+def unlike_findings(scored: Mapping[str, Prediction]) -> list[Finding]:
+    """The external cohorts in which many samples look unlike the training data."""
+    shares = {name: found.table["unlike_training"].mean() for name, found in scored.items()}
+    many = [f"{share:.0%} of {name}" for name, share in shares.items() if share >= _MANY]
+    text = f"Samples that look unlike the training data, as another platform's do: {listed(many)}."
+    return [Finding(text, ANCHOR)] if many else []
 
 
 def classify_section(

@@ -35,7 +35,7 @@ def baselines_section(
     if not audits:
         blocks.append(
             "No confounder was declared, so none was tested. If the samples differ in site, batch "
-            "or laboratory, list those columns in `confounders`."
+            "or laboratory, list those columns in the study's confounders."
         )
     if "confounders" in tables:
         note = "Cramér's V is 0 for no association and 1 where the column decides the label."
@@ -126,6 +126,7 @@ def _gains_plot(gains: pd.DataFrame) -> Plot:
         places = pd.Series(np.arange(len(rows)))
         performance.interval_rows(axes, rows, places, color=BLUE)
         axes.axvline(0, color=GREY, ls=":")
+        axes.locator_params("x", nbins=4)
         axes.set_yticks(places, performance.model_names(rows))
         axes.set(title=f"Over {baseline}", xlabel="Gain in AUROC", ylim=(len(rows) - 0.5, -0.5))
     reading = (

@@ -31,7 +31,7 @@ def cohorts_section(counts: pd.DataFrame, exclusions: pd.DataFrame) -> Section:
 def exclusions_table(notes: Iterable[tuple[str, Note]]) -> pd.DataFrame:
     """A row for every name in the notes, each of which comes with the name of its input."""
     rows = [
-        (source, note.what, name, "left out" if note.left_out else "kept", note.reason)
+        (source, note.what, name, "left out" if note.left_out else "noted", note.reason)
         for source, note in notes
         for name in note.names
     ]

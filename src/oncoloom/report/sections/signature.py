@@ -15,7 +15,7 @@ from oncoloom.report.sections.importance import METHOD_NAMES
 from oncoloom.report.style import BLUE, GREY, PALETTE, panels
 from oncoloom.report.wording import counted, listed, with_interval
 from oncoloom.signature.consensus import USEFUL_LENGTH
-from oncoloom.signature.discover import CONSENSUS, SINGLE_GENES_PER_RANKING, Discovery
+from oncoloom.signature.discover import SINGLE_GENES_PER_RANKING, Discovery
 from oncoloom.signature.panel import PANEL
 
 _VENN_CENTRES = np.array([[-0.55, 0.32], [0.55, 0.32], [0, -0.63]])
@@ -23,11 +23,13 @@ _VENN_CENTRES = np.array([[-0.55, 0.32], [0.55, 0.32], [0, -0.63]])
 
 def signature_findings(discovery: Discovery, panel_metrics: pd.DataFrame) -> list[Finding]:
     """Whether there is a stable signature, and how the panel did."""
-    genes, curves = list(discovery.signature.genes), discovery.curves
-    area = curves[(curves["model"] == CONSENSUS) & (curves["n_genes"] == discovery.size)].iloc[0]
+    genes, area = list(discovery.signature.genes), discovery.tested
     tested = f"Signatures learned without the test samples reach AUROC {with_interval(area)}."
-    if not discovery.stable:
-        text = f"No signature is stable. {tested} The {len(genes)} genes listed are only leads."
+    if discovery.signature.fallback or not area["ci_low"] > 0.5:
+        why = ": no gene is in every ranking with an FDR of 0.05" * discovery.signature.fallback
+        text = (
+            f"No signature is stable{why}. {tested} The {len(genes)} genes listed are only leads."
+        )
         return [Finding(text, "signature", "warning")]
     results = [
         f"{performance.metric_of(rows, 'auroc')['value']:.3f} in {performance.cohort_title(rows)}"

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Annotated
 
 import pandas as pd
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from oncoloom.audit import clinical, confounders, nulls, samples
 from oncoloom.audit.association import Association, associate, undeclared_predictors
 from oncoloom.audit.confounders import BASELINE, COVARIATE_BASELINE
 from oncoloom.classify.evaluate import FINAL, TRAINING, Validation
-from oncoloom.classify.settings import ALL_GENES, Procedure
+from oncoloom.classify.settings import Procedure
 from oncoloom.cohort.cohort import LabelledCohort
 from oncoloom.errors import InputError, quote_some
 from oncoloom.report import citations
@@ -22,14 +23,23 @@ from oncoloom.study.stage import StageContext, StageOutput, Work
 from oncoloom.study.stages.classify import prediction_tables
 
 ABLATIONS = (f"{BASELINE}shuffled_edges", f"{BASELINE}no_edges")
-_NULL_GENES = 1000
+_FAST_MODEL_GENES = 1000
+
+
+def _enough_draws(count: int) -> int:
+    if 0 < count < 19:
+        raise ValueError("with under 19 draws, p cannot reach 0.05. Give more, or 0 for none")
+    return count
+
+
+Draws = Annotated[int, Field(ge=0, le=100_000), AfterValidator(_enough_draws)]
 
 
 class AuditKeys(Keys):
     """The `[audit]` section."""
 
-    permutations: int = Field(default=100, ge=0, le=100_000)
-    random_sets: int = Field(default=100, ge=0, le=100_000)
+    permutations: Draws = 100
+    random_sets: Draws = 100
     specificity: float = Field(default=0.9, gt=0, lt=1)
     prevalence: float | None = Field(default=None, gt=0, lt=1)
 
@@ -58,18 +68,22 @@ def plan(keys: AuditKeys | None, study: Audited) -> Work:
     for association in associations:
         if association.mixed.empty and not study.has_external:
             raise InputError(_determined(association, study.cohort.classes))
+    determined = any(association.mixed.empty for association in associations)
     keys = keys or AuditKeys(permutations=0, random_sets=0)
+    if determined:  # no label could move, and nothing within the cohort can be believed
+        keys = keys.model_copy(update={"permutations": 0})
 
     def work(context: StageContext) -> StageOutput:
         predictions = context.tables["_predictions"]
         main = predictions[predictions["seed"] == study.validation.seed]
         tested = main[main["cohort"] == TRAINING]
+        final = main[main["model"] == FINAL]
         parts = [
             _against_baselines(study, associations, tested, context),
             *(_across_groups(study, association, context) for association in associations),
             _nulls(keys, study, associations, context),
             _samples(study, tested[tested["model"] == FINAL]),
-            _in_use(keys, main[main["model"] == FINAL]),
+            _in_use(keys, final[final["cohort"] != TRAINING] if determined else final),
         ]
         return reduce(StageOutput.joined, parts)
 
@@ -133,7 +147,7 @@ def _against_baselines(
 
 def _across_groups(study: Audited, association: Association, context: StageContext) -> StageOutput:
     cohort, seed, name = study.cohort, context.seed, association.name
-    genes = max(study.top_genes, default=ALL_GENES)
+    genes = max(study.top_genes, default=_FAST_MODEL_GENES)
     left_out = confounders.leave_groups_out(
         cohort, association, genes, study.procedure, seed, context.workers
     )
@@ -165,7 +179,7 @@ def _nulls(
 ) -> StageOutput:
     cohort, normalisation, tests, methods = study.cohort, study.procedure.normalisation, {}, []
     if keys.permutations:
-        genes = max(study.top_genes, default=_NULL_GENES)
+        genes = max(study.top_genes, default=_FAST_MODEL_GENES)
         tests[checks.PERMUTED] = nulls.permutation_test(
             cohort,
             [association.groups for association in associations],

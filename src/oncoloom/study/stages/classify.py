@@ -10,15 +10,14 @@ from oncoloom.classify.curves import curves_table
 from oncoloom.classify.evaluate import FINAL, Evaluation, Validation, evaluate
 from oncoloom.classify.metrics import MODEL_KEYS, metrics_table
 from oncoloom.classify.part import INNER_FOLDS
-from oncoloom.classify.predictor import check_coverage
 from oncoloom.classify.protocol import Learner
 from oncoloom.classify.saved import save_predictor
 from oncoloom.classify.settings import ALL_GENES, Candidate, Procedure
 from oncoloom.cohort.cohort import LabelledCohort
-from oncoloom.cohort.normalise import expressed_genes, log_expression
+from oncoloom.cohort.normalise import log_expression
 from oncoloom.errors import InputError, suggest
 from oncoloom.report import citations
-from oncoloom.report.sections.classify import classify_findings, classify_section
+from oncoloom.report.sections.classify import classify_findings, classify_section, unlike_findings
 from oncoloom.report.sections.importance import importance_section
 from oncoloom.report.wording import listed
 from oncoloom.signature.importance import ImportanceProbe, gather_importance
@@ -86,16 +85,11 @@ def plan(
     pooled: Sequence[str],
     rank_genes: bool,
 ) -> Work:
-    """Check that the cohort can be split and the external ones scored."""
+    """Check that the cohort can be split."""
     for seed in (validation.seed, *validation.repeats):
         validation.rounds(cohort, seed)
     if procedure.fold_change and cohort.unit == "scaled":
         raise InputError("Scaled values have no fold change. Remove `fold_change`, or use `fdr`.")
-    genes = cohort.expression.columns[
-        expressed_genes(log_expression(cohort).to_numpy(), cohort.unit)
-    ]
-    for external in externals:
-        check_coverage(external, genes)
     probe = ImportanceProbe.among(candidates) if rank_genes else None
     if probe and not probe.candidates:
         raise InputError("[signature] needs a tree or linear model. Add one to `models`.")
@@ -110,7 +104,7 @@ def plan(
             externals=externals,
             probe=probe,
         )
-        folders = {name: context.folder / "models" / name for name in evaluation.predictors}
+        folders = {name: context.staging / "models" / name for name in evaluation.predictors}
         for name, predictor in evaluation.predictors.items():
             save_predictor(predictor, folders[name])
         predictions = with_pooled(evaluation.predictions, pooled)
@@ -123,7 +117,8 @@ def plan(
         output = StageOutput(
             tables,
             [classify_section(evaluation, predictions, metrics, tables["curves"])],
-            classify_findings(metrics[metrics["seed"] == validation.seed], cohort.classes),
+            classify_findings(metrics[metrics["seed"] == validation.seed], cohort.classes)
+            + unlike_findings({e.name: evaluation.predictors[FINAL].predict(e) for e in externals}),
             files=list(folders.values()),
             methods=_methods(evaluation, procedure, validation),
             references=_references(candidates, procedure),
@@ -137,7 +132,10 @@ def with_pooled(predictions: pd.DataFrame, pooled: Sequence[str]) -> pd.DataFram
     """Add the rows of the cohort ``pooled``, for the models that scored each of its parts."""
     rows = predictions[predictions["cohort"].isin(pooled)]
     rows = rows[rows.groupby("model")["cohort"].transform("nunique") == len(pooled)]
-    return pd.concat([predictions, rows.assign(cohort=POOLED)], ignore_index=True)
+    return pd.concat(
+        [predictions, rows.assign(cohort=POOLED, patient=rows["cohort"] + ": " + rows["patient"])],
+        ignore_index=True,
+    )
 
 
 def prediction_tables(

@@ -1,12 +1,12 @@
 """The first stages of every study: the cohorts as they were read, and a look at the differences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from oncoloom.classify.evaluate import TRAINING
 from oncoloom.cohort.cohort import LINEAR_UNITS, LabelledCohort, Note
-from oncoloom.cohort.normalise import expressed_genes, log_expression
+from oncoloom.cohort.normalise import expressed_in, log_expression
 from oncoloom.report import citations
 from oncoloom.report.blocks import Finding
 from oncoloom.report.sections import data as sections
@@ -15,13 +15,17 @@ from oncoloom.signature.components import principal_components
 from oncoloom.signature.differential import differential_expression
 from oncoloom.stats.kruskal import kruskal_p, kruskal_wallis
 from oncoloom.study.assays import assay_notes
-from oncoloom.study.overlap import IN_TRAINING
+from oncoloom.study.overlap import COPY, IN_TRAINING
+from oncoloom.study.saved_models import UNSEEN
 from oncoloom.study.stage import StageContext, StageOutput, Work
 
+FEW_GENES = 50
 _UNEXPRESSED = "constant, or expressed in under a tenth of the samples"
 
 
-def plan_cohorts(training: LabelledCohort | None, externals: Sequence[LabelledCohort]) -> Work:
+def plan_cohorts(
+    training: LabelledCohort | None, externals: Sequence[LabelledCohort], pooled: Sequence[str] = ()
+) -> Work:
     """Counts and exclusions."""
 
     def work(_: StageContext) -> StageOutput:
@@ -33,12 +37,13 @@ def plan_cohorts(training: LabelledCohort | None, externals: Sequence[LabelledCo
         counts = pd.DataFrame(
             {
                 "cohort": cohort.name,
-                "role": role,
+                "role": f"{role}, in pooled" if cohort.name in pooled else role,
                 "positive": cohort.classes[1],
                 "n_positive": cohort.label.sum(),
                 "negative": cohort.classes[0],
                 "n_negative": (~cohort.label).sum(),
                 "patients": cohort.patient.nunique(),
+                "patients_from": cohort.patient.name,
                 "genes": cohort.expression.shape[1],
                 "unit": cohort.unit,
             }
@@ -50,16 +55,7 @@ def plan_cohorts(training: LabelledCohort | None, externals: Sequence[LabelledCo
             .assign(cohort=TRAINING if cohort is training else cohort.name)
             for cohort, _ in roles
         )
-        seen = exclusions.loc[exclusions["reason"] == IN_TRAINING, "input"].value_counts()
-        findings = [
-            Finding(
-                f"{counted(count, 'sample')} of {name} came from patients of the training cohort, "
-                "and cannot count in its results.",
-                "cohorts",
-                "warning",
-            )
-            for name, count in seen.items()
-        ]
+        findings = [Finding(text, "cohorts", "warning") for text in _warnings(training, externals)]
         return StageOutput(
             {"cohorts": counts, "samples": samples, "exclusions": exclusions},
             [sections.cohorts_section(counts, exclusions)],
@@ -70,12 +66,26 @@ def plan_cohorts(training: LabelledCohort | None, externals: Sequence[LabelledCo
     return work
 
 
+def _warnings(
+    training: LabelledCohort | None, externals: Sequence[LabelledCohort]
+) -> Iterator[str]:
+    if training and training.unit in LINEAR_UNITS and training.expression.shape[1] < FEW_GENES:
+        yield (
+            "The cohort has so few genes that normalising on them hides a change that they share. "
+            "If the values are already normalised, log them and give that unit."
+        )
+    for external in externals:
+        for note in external.notes:
+            if note.names and note.reason.endswith((IN_TRAINING, COPY, UNSEEN)):
+                yield f"In {external.name}, {counted(len(note.names), 'sample')}: {note.reason}."
+
+
 def _notes_of(cohort: LabelledCohort, training: LabelledCohort | None) -> list[Note]:
     """The cohort's own notes, and the genes that the expression filter or the file left out."""
     if training is None:
         return list(cohort.notes)
     genes = training.expression.columns
-    expressed = expressed_genes(log_expression(training).to_numpy(), training.unit)
+    expressed = expressed_in(training)
     if cohort is training:
         return [*cohort.notes, Note("gene", _UNEXPRESSED, tuple(genes[~expressed]))]
     absent = tuple(genes[expressed].difference(cohort.expression.columns))

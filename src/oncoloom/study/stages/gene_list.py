@@ -4,7 +4,7 @@ import pandas as pd
 
 from oncoloom.cohort.cohort import Cohort, Note
 from oncoloom.cohort.genes import cytobands
-from oncoloom.cohort.normalise import expressed_genes, log_expression
+from oncoloom.cohort.normalise import expressed_in
 from oncoloom.errors import InputError, quote_some
 from oncoloom.io.gene_list import GeneList
 from oncoloom.report.blocks import Finding, Section
@@ -33,7 +33,7 @@ def plan(given: GeneList, cohort: Cohort | None) -> Work:
         notes = [(given.name, note) for note in given.notes]
         if cohort is not None:
             measured = cohort.expression.columns
-            expressed = expressed_genes(log_expression(cohort).to_numpy(), cohort.unit)
+            expressed = expressed_in(cohort)
             tables["_background"] = pd.DataFrame(
                 {"gene": measured[expressed | measured.isin(genes)]}
             )

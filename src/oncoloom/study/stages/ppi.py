@@ -49,7 +49,7 @@ def plan(keys: PpiKeys, cohort: Cohort | None) -> Work:
             counts = counts.set_index("gene")
             mutated = counts["patients_mutated"] / counts["patients_profiled"]
             nodes = nodes.join(counts[["mutations", "patients_mutated"]].astype("Int64"))
-        graphml = context.folder / "ppi.graphml"
+        graphml = context.staging / "ppi.graphml"
         write_graphml(nodes, network.edges, graphml)
 
         methods = (

@@ -23,6 +23,7 @@ from oncoloom.signature.discover import Discovery, SignatureSettings, discover_s
 from oncoloom.signature.importance import COMBINED
 from oncoloom.signature.panel import PANEL
 from oncoloom.signature.profile import signature_table
+from oncoloom.stats.differential import compare_classes
 from oncoloom.study.cohorts import Data
 from oncoloom.study.keys import Keys, OneOrMore
 from oncoloom.study.stage import StageContext, StageOutput, Work
@@ -48,8 +49,12 @@ def plan(
     validation: Validation,
     pooled: Sequence[str],
 ) -> Work:
-    """Read the list of known genes."""
+    """Read the list of known genes, and check that every training part can be adjusted."""
     known = None if keys.known is None else read_gene_list(keys.known).genes
+    for round_ in validation.rounds(cohort, validation.seed) if keys.adjust else ():
+        rows = cohort.samples.iloc[round_.split.train]
+        one_gene = cohort.expression.iloc[round_.split.train, :1]
+        compare_classes(one_gene, cohort.label, covariates=rows[list(keys.adjust)])
     sizes = tuple(sorted(set(keys.sizes)))
     settings = SignatureSettings(sizes, keys.panel_genes, keys.adjust, normalisation, validation)
 
@@ -64,7 +69,7 @@ def plan(
             settings,
             context.workers,
         )
-        folder = context.folder / "models" / PANEL
+        folder = context.staging / "models" / PANEL
         save_predictor(found.panel, folder)
         scored = {e.name: _panel_rows(found.panel, e, validation.seed) for e in externals}
         predictions = pd.concat([found.panel_predictions, *scored.values()])
@@ -113,7 +118,7 @@ def _panel_weights(panel: Predictor) -> pd.DataFrame:
     assert isinstance(member.model, LinearModel)
     columns = {
         "gene": genes,
-        "direction": np.resize(["up", "down"], len(genes)),
+        "direction": np.where(member.model.weights > 0, "up", "down"),
         "weight": member.model.weights * member.calibration.slope,
     }
     return pd.DataFrame(columns)

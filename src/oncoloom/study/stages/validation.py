@@ -30,6 +30,7 @@ class Trained:
     label: str | None = None
     positive: tuple[str, ...] = ()
     negative: tuple[str, ...] = ()
+    patient_column: str | None = None
     patient: pd.Series = field(default_factory=pd.Series)
 
 
@@ -41,7 +42,9 @@ def read_training(predictor_folder: Path) -> Trained:
     results = open_results(run)
     keys, samples = results.manifest["settings"]["cohort"], results.table("samples")
     patient = samples[samples["cohort"] == TRAINING].set_index("sample")["patient"]
-    return Trained(keys["label"], tuple(keys["positive"]), tuple(keys["negative"]), patient)
+    return Trained(
+        keys["label"], tuple(keys["positive"]), tuple(keys["negative"]), keys["patient"], patient
+    )
 
 
 def plan(
@@ -50,9 +53,9 @@ def plan(
     """Score the cohort, less the patients that were trained on, and return it with the rest."""
     named = overlap.shared_names(cohort, trained.patient)
     certain = overlap.is_accession(named)
-    cohort = with_covariates(overlap.without_seen(cohort, certain), predictor)
+    cohort = with_covariates(overlap.without_seen(cohort, certain), predictor.codings)
     found = predictor.predict(cohort) if unit_given else predict_each_in_its_unit(predictor, cohort)
-    # What reading left out is in the section on the cohort.
+    # The cohort's own notes are in its section.
     warnings = list(cautions(found, replace(cohort, notes=())))
     if doubtful := list(named[~certain].dropna().unique()):
         warnings.insert(
