@@ -46,7 +46,11 @@ def study(tmp_path):
             "label": "state",
             "positive": "rewired",
         },
-        "classify": {"models": ["logistic", "gatv2", "edge_logistic"], "holdout": 0.4},
+        "classify": {
+            "models": ["logistic", "gatv2", "edge_logistic"],
+            "holdout": 0.4,
+            "normalisation": "rank",
+        },
         "networks": {"prior": tmp_path / "prior.tsv"},
     }
 

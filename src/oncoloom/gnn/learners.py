@@ -132,10 +132,12 @@ def with_readout(
     else:
         blocks.append((values.edges, weights.edges))
     if readout == "genes":
-        blocks.append((values.states, weights.states))
         blocks += [(values.nodes[..., f], weights.nodes[:, f]) for f in maker.measured_features]
+        blocks.append((values.states, weights.states))
     flat = [block.reshape(len(block), -1) for block, _ in blocks]
-    fitted, intercept = fit_readout(flat, training.label, training.weight, flexibility)
+    fitted, intercept = fit_readout(
+        flat, training.label, training.weight, flexibility, learned=int(readout is not None)
+    )
     for (block, target), coefficients in zip(blocks, fitted, strict=True):
         target[...] = coefficients.reshape(block.shape[1:])
     return GraphModel(maker, layers, coding, weights, means, intercept)
