@@ -61,7 +61,7 @@ def cohorts():
     toy = fit_networks(*files[:2], cooperativity=files[2], quiet=True).background.inputs
     compare("netZoo toy (two halves)", toy, pd.Series(np.arange(50) < 25, toy.samples))
     site = pd.read_csv(DATA / "cell-lines/Model_24Q2.csv.gz", index_col=0)["PrimaryOrMetastasis"]
-    for prior in PRIORS:
+    for prior in reversed(PRIORS):
         inputs = case(100, 1500, "colorectal", prior)
         tumour = pd.Series([sample[13] == "0" for sample in inputs.samples], inputs.samples)
         compare(f"colorectal, {prior}", inputs, tumour)

@@ -21,6 +21,8 @@ def saved(tmp_path):
     [
         "TP53\tKIAA1199\t1\nMYC\tTERT\t1.000\n",
         "TP53\tCEMIP\nMYC\tTERT\n",
+        "TP53\tCEMIP\t1\t\nMYC\tTERT\t1\t\n",
+        "Factor\tBound\nTP53\tCEMIP\nMYC\tTERT\n",
         "a\tb\tc\nTP53\tCEMIP\t1\nMYC\tTERT\t1\n",
         '"source","target","weight"\n"TP53","CEMIP",-1\n"MYC","TERT",1\n"MYC","TERT",-1\n',
         "tf\tconfidence\ttarget\tmor\nTP53\tA\tCEMIP\t-1\nMYC\tE\tTERT\t1\n",
@@ -64,6 +66,8 @@ def test_targets_take_the_expression_s_spelling():
         ("tf,target,confidence\nTP53,FAS,B\n", {"confidence": ["F"]}, "from A to E"),
         ("tf,target\nTP53,FAS\nMYC,\nMYC,TERT\n", {}, "data row 2"),
         ("tf,target,weight\nTP53,FAS,high\n", {}, "not a number"),
+        ("TP53,FAS,n/a\nMYC,FAS,1\nMYC,TERT,1\n", {}, "data row 1"),
+        ("confidence,target,mor\nA,FAS,1\n", {}, "columns 'tf' and 'target'"),
         ("w,x,y,z\nTP53,FAS,1,2\n", {}, "columns 'tf' and 'target'"),
     ],
 )

@@ -151,7 +151,12 @@ def _prepared(
     given = {key: value for key, value in options.items() if value is not None}
     if misplaced := given.keys() & ComparisonKeys.model_fields.keys():
         raise InputError(f"{quote_some(misplaced)} belongs to `compare_networks`.")
-    keys = check_keys(NetworksKeys, {"prior": prior, "genes": "all", **given}, "networks")
+    keys = check_keys(
+        NetworksKeys,
+        {"prior": prior, "genes": "all", **given},
+        "networks",
+        progress=workers.progress,
+    )
     dtype = np.float64 if keys.precision == "float64" else np.float32
     cohort, as_written = _read(expression, unit, layer, dtype, workers)
     build, notes = prepare(keys, cohort, list(cohort.expression.columns) if as_written else ())

@@ -102,15 +102,29 @@ def _read_pairs(source: TableSource, starts: Sequence[str], ends: Sequence[str])
     table = read_table(source)
     if all(find_column(table, names, required=False) for names in (starts, ends)):
         return table
-    width = table.shape[1]
-    if width not in (2, 3):
+    header, misleading = list(table.columns), find_column(table, _LEVEL, required=False)
+    if len(header) == 2:  # one end is missing if the other column is the weight
+        misleading = misleading or find_column(table, _WEIGHT, required=False)
+    if not isinstance(source, pd.DataFrame):
+        table = read_table(source, header=False)
+        table = table.drop(columns=[name for name in table.columns[2:] if table[name].isna().all()])
+    if misleading or table.shape[1] not in (2, 3):
         raise InputError(
-            f"{name_of(table)} has the columns {quote_some(table.columns)}. Give a table with the "
+            f"{name_of(table)} has the columns {quote_some(header)}. Give a table with the "
             "columns 'tf' and 'target', or just three: regulator, target and weight."
         )
-    if not isinstance(source, pd.DataFrame) and (width == 2 or is_number(table.columns[2])):
-        table = read_table(source, header=False)
-    return table.set_axis([starts[0], ends[0], "weight"][:width], axis=1)
+    if not isinstance(source, pd.DataFrame) and _starts_with_header(table):
+        table = table[1:].reset_index(drop=True)
+    return table.set_axis([starts[0], ends[0], "weight"][: table.shape[1]], axis=1)
+
+
+def _starts_with_header(table: pd.DataFrame) -> bool:
+    """A header has no weight, and its names are not genes and do not come again."""
+    names, weights = table.iloc[0, :2].astype(str), table.iloc[0, 2:].astype(str)
+    known = np.isin(match_genes(names)[1], ["symbol", "ensembl", "entrez"]).any()
+    return not (
+        known or weights.map(is_number).any() or table.iloc[1:, :2].isin(set(names)).any(axis=None)
+    )
 
 
 def _pairs(

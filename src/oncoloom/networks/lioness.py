@@ -28,6 +28,7 @@ from oncoloom.runtime.workers import Result, Workers
 # A member's position in the background, or a new sample's expression.
 Sample: TypeAlias = int | Floats
 
+_TASK_SECONDS, _USUAL_RATE = 0.2, 75e9
 _DEFAULTS = Settings()
 _ONE_CORE = Workers(jobs=1)
 
@@ -81,7 +82,10 @@ class Background:
     ) -> Iterator[Result]:
         """Yield ``finish(network)`` for each sample in order. It runs where the network is made."""
         batch, threads = 1, 1
-        if workers.scheduler is None and samples:
+        if workers.scheduler is not None:
+            # A task costs some milliseconds to schedule, so quick samples travel together.
+            batch += int(_TASK_SECONDS / self.inputs.size.core_seconds(self.settings, _USUAL_RATE))
+        elif samples:
             with threadpool_limits(1):
                 batch = self._prepared.engine.batch
             lanes = self.inputs.size.lanes(self.settings, workers.cores)
@@ -89,7 +93,7 @@ class Background:
                 lanes = min(lanes, len(samples))
                 threads = workers.cores // lanes
             workers = replace(workers, jobs=lanes)
-        batches = [samples[start : start + batch] for start in range(0, len(samples), batch)]
+        batches = _in_batches(samples, batch)
         quiet = replace(workers, progress=Progress())
         results = quiet.map(_finished, (self, finish, threads), batches, "", threads=True)
         return workers.progress.track(chain.from_iterable(results), description, len(samples))
@@ -163,7 +167,12 @@ def _finished(
     shared: tuple[Background, Callable[[Floats], Result], int], samples: Sequence[Sample]
 ) -> list[Result]:
     background, finish, threads = shared
-    return [finish(network) for network in background.networks(samples, threads)]
+    batches = _in_batches(samples, background._prepared.engine.batch)
+    return [finish(each) for batch in batches for each in background.networks(batch, threads)]
+
+
+def _in_batches(samples: Sequence[Sample], size: int) -> list[Sequence[Sample]]:
+    return [samples[start : start + size] for start in range(0, len(samples), size)]
 
 
 def fit_background(

@@ -124,14 +124,15 @@ def _groups(log_lengths: Floats) -> list[slice]:
 def _powers(probed: Floats, groups: list[slice]) -> Floats:
     """For each gene, the power of its squared length at which its group's K falls, on average.
 
-    1 / sqrt(x + y) falls as x^(-1/2) where x is the larger by far, and not at all where y is.
+    It is near -1/2 against much shorter columns, and near 0 against much longer ones. Each partner
+    counts by what it adds to W K.
     """
     norms, sizes = (probed**2).sum(axis=0), [group.stop - group.start for group in groups]
-    both = norms[:, None] + norms
-    weights = similarity(probed.T @ probed, both) ** 2 * np.repeat(sizes, _PROBES)[:, None]
+    dots, both = np.abs(probed.T @ probed), norms[:, None] + norms
+    weights = similarity(dots, both) * (np.repeat(sizes, _PROBES) * np.sqrt(norms))[:, None]
     weighted, total = (
         values.reshape(-1, len(groups), _PROBES).sum(axis=(0, 2))
-        for values in (weights * norms / both, weights)
+        for values in (weights * (norms - dots / 2) / (both - dots), weights)
     )
     return np.repeat(-0.5 * weighted / total, sizes).astype(np.float32)
 

@@ -40,7 +40,10 @@ def plan(
     covariates = with_columns(cohort, keys.adjust).samples[list(keys.adjust)]
     trial = cohort.label.to_frame().assign(label=np.arange(len(cohort.label)) ** 2.0)
     compare_classes(trial, cohort.label, patient=cohort.patient, covariates=covariates)
-    collections = {collection_name(path): read_gene_sets(path) for path in keys.gene_sets}
+    collections: dict[str, dict[str, frozenset[str]]] = {}
+    for path in dict.fromkeys(keys.gene_sets):
+        taken = collection_name(path) in collections
+        collections[str(path) if taken else collection_name(path)] = read_gene_sets(path)
     for key, known in (("show_tf", regulators), ("show_sample", list(cohort.label.index))):
         if (name := getattr(keys, key)) is not None and name not in known:
             raise InputError(f"{key} is {name!r}, which has no network. {suggest(name, known)}")

@@ -57,7 +57,7 @@ class NetworksKeys(ComparisonKeys):
     @model_validator(mode="after")
     def _has_a_prior_for_panda(self) -> Self:
         if self.method != "pearson" and self.prior is None:
-            raise ValueError("`prior` is missing. `oncoloom fetch dorothea` downloads one")
+            raise ValueError("`prior` is missing. Give a file, or 'dorothea' to download it")
         return self
 
 
