@@ -27,8 +27,9 @@ class LowRankCheck:
         """Say what `check_lowrank` found, or refuse it."""
         error = float(np.max(found["relative_error"]))
         text = (
-            f"Against the exact method on {len(found['samples'])} samples, the low-rank deviations "
-            f"have a relative error of up to {error:.1%}, and a correlation of at least "
+            f"Against the exact method on {len(found['samples'])} of the samples, the low-rank "
+            f"deviations have a relative error of up to {error:.1%}, and a correlation of "
+            "at least "
             f"{np.min(found['correlation']):.4f}."
         )
         if not error <= self.limit:
