@@ -9,12 +9,16 @@ import pytest
 from oncoloom.errors import InputError
 from oncoloom.io.priors import read_prior
 from oncoloom.networks import tiles
-from oncoloom.networks.inputs import pearson_inputs
-from oncoloom.networks.lioness import Background, fit_background
+from oncoloom.networks.inputs import match_inputs, pearson_inputs
+from oncoloom.networks.lioness import Background
 from oncoloom.networks.settings import Settings
 from oncoloom.runtime.workers import Workers
 
 DOUBLE = Settings(precision="float64")
+
+
+def fit_background(expression, prior, *settings):
+    return Background.fit(match_inputs(expression, prior), *settings)
 
 
 def slow_normalise(matrix):

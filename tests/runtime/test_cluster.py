@@ -12,7 +12,8 @@ import pytest
 
 from oncoloom.errors import InputError
 from oncoloom.io.priors import read_prior
-from oncoloom.networks.lioness import fit_background
+from oncoloom.networks.inputs import match_inputs
+from oncoloom.networks.lioness import Background
 from oncoloom.runtime import cluster
 from oncoloom.runtime.workers import Workers
 
@@ -72,9 +73,8 @@ def test_networks_equal_the_local_ones(running):
     rng = np.random.default_rng(0)
     expression = pd.DataFrame(rng.normal(size=(12, 40))).add_prefix("g")
     edges = pd.DataFrame({"tf": rng.choice(list("abcde"), 60), "gene": rng.choice(40, 60)})
-    background = fit_background(
-        expression, read_prior(edges.assign(gene="g" + edges.gene.map(str)))
-    )
+    prior = read_prior(edges.assign(gene="g" + edges.gene.map(str)))
+    background = Background.fit(match_inputs(expression, prior))
     local = background.member_networks()
     assert np.array_equal(background.member_networks(Workers(scheduler=running[0])), local)
 

@@ -17,10 +17,9 @@ from threadpoolctl import threadpool_limits
 
 from oncoloom.arrays import Array, Floats
 from oncoloom.errors import InputError
-from oncoloom.io.priors import Prior
 from oncoloom.networks.correlation import Scatter
 from oncoloom.networks.engines import Engine, LowRankEngine, aggregate_engine
-from oncoloom.networks.inputs import NetworkInputs, check_inputs, match_inputs
+from oncoloom.networks.inputs import NetworkInputs, check_inputs
 from oncoloom.networks.settings import Settings
 from oncoloom.runtime.progress import Progress
 from oncoloom.runtime.workers import Result, Workers
@@ -173,10 +172,3 @@ def _finished(
 
 def _in_batches(samples: Sequence[Sample], size: int) -> list[Sequence[Sample]]:
     return [samples[start : start + size] for start in range(0, len(samples), size)]
-
-
-def fit_background(
-    expression: pd.DataFrame, prior: Prior, settings: Settings = _DEFAULTS
-) -> Background:
-    """Freeze a cohort (samples x genes, log scale) with its genes in the order given."""
-    return Background.fit(match_inputs(expression, prior), settings)
