@@ -90,7 +90,7 @@ def test_training_stops_early_and_repeats_after_a_pruned_trial(small):
     assert np.array_equal(scores(learner, small), first)
     assert not np.array_equal(scores(learner, small, seed=1), first)
     assert TrainingProcess.started() is process
-    assert "torch" not in sys.modules
+    assert "oncoloom.gnn.trainer" not in sys.modules
 
 
 def test_a_training_process_that_ends_is_reported(small, monkeypatch):
