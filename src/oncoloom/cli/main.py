@@ -1,5 +1,6 @@
 """The `oncoloom` command."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -52,8 +53,12 @@ def describe(
 
 def main() -> None:
     """Run a command. Bad input and a failing disk end in one message, without a traceback."""
+    # Imports make many long-lived objects, which the collector would keep going over.
+    gc.set_threshold(50_000)
     try:
         app()
     except (InputError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
+    finally:
+        gc.freeze()
