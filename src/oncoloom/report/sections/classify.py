@@ -43,7 +43,9 @@ def _shortfall(external: pd.DataFrame, own: pd.DataFrame) -> str:
     lower = theirs["ci_high"] < ours["ci_low"].reindex(theirs.index)
     if lower["auroc"]:
         return " That is clearly worse than in the training cohort."
-    if lower[["recall", "specificity"]].any():
+    # A well-placed threshold gives both rates within about this much of the AUROC.
+    misplaced = theirs["value"] < theirs.loc["auroc", "value"] - 0.2
+    if (lower & misplaced)[["recall", "specificity"]].any():
         return " The ranking carries over, but the threshold does not."
     return ""
 
