@@ -80,8 +80,8 @@ def test_the_gram_shortcut_gives_the_plain_logistic_regression(part):
     training = part.whole(200)
     values = training.inputs.expression(training.chosen).astype(float)
     scaled = (values - values.mean(axis=0)) / values.std(axis=0) / np.sqrt(values.shape[1])
-    plain = LogisticRegression(C=linear.PRIOR_VARIANCE, tol=1e-8)
-    plain.fit(scaled, training.label, sample_weight=training.weight)
+    plain = LogisticRegression(tol=1e-8)
+    plain.fit(scaled, training.label, sample_weight=training.weight * linear.PRIOR_VARIANCE)
     scores = linear.Logistic().fit(training, {}, 0, unwatched).score(training.inputs)
     np.testing.assert_allclose(scores, plain.decision_function(scaled), atol=5e-3)
 

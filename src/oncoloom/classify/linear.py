@@ -53,13 +53,17 @@ class Design:
         gram.flat[:: samples + 1] += 1e-4 * (gram.diagonal().mean() or 1.0)
         return np.asarray(linalg.cholesky(gram, lower=True, overwrite_a=True))
 
-    def fit_l2(self, estimator: LogisticRegression | LinearSVC, on: TrainingSet) -> LinearModel:
+    def fit_l2(
+        self, estimator: LogisticRegression | LinearSVC, on: TrainingSet, strength: float
+    ) -> LinearModel:
         """Fit an L2-penalised estimator, on the Gram matrix's factor where that is narrower.
 
-        The penalty sees only inner products, so both forms have the same solution.
+        The penalty sees only inner products, so both forms have the same solution. ``strength``
+        weighs the loss against the penalty, through the sample weights.
         """
         factor = self._gram_factor
-        estimator.fit(self.matrix if factor is None else factor, on.label, sample_weight=on.weight)
+        matrix = self.matrix if factor is None else factor
+        estimator.fit(matrix, on.label, sample_weight=on.weight * strength)
         weights = estimator.coef_[0]
         if factor is not None:
             dual = linalg.solve_triangular(factor, weights, lower=True, trans="T")
@@ -98,8 +102,8 @@ class Logistic(_L2Learner):
     ) -> LinearModel:
         """Fit by L-BFGS."""
         strength = parameters.get("prior_variance", PRIOR_VARIANCE)
-        estimator = LogisticRegression(C=strength, tol=1e-5, max_iter=1000)
-        return design_of(training).fit_l2(estimator, training)
+        estimator = LogisticRegression(tol=1e-5, max_iter=1000)
+        return design_of(training).fit_l2(estimator, training, strength)
 
 
 @dataclass(frozen=True)
@@ -128,8 +132,8 @@ class LinearSvm(_L2Learner):
         """Fit in the primal, which is deterministic."""
         # The squared hinge curves eight times as sharply as the logistic loss at zero.
         strength = parameters.get("prior_variance", PRIOR_VARIANCE) / 8
-        estimator = LinearSVC(C=strength, dual=False, intercept_scaling=10)
-        return design_of(training).fit_l2(estimator, training)
+        estimator = LinearSVC(dual=False, intercept_scaling=10)
+        return design_of(training).fit_l2(estimator, training, strength)
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,10 @@ def _assemble(
         prefix = f"{place}."
         own = {k.removeprefix(prefix): a for k, a in arrays.items() if k.startswith(prefix)}
         model = model_class(saved["kind"]).from_state(State(saved["settings"], own))
-        if model.columns.dtype.kind != "i" or not np.isin(model.columns, np.arange(len(genes))).all():
+        if (
+            model.columns.dtype.kind != "i"
+            or not np.isin(model.columns, np.arange(len(genes))).all()
+        ):
             raise ValueError("a model reads a gene that is not listed")
         line = {name: float(value) for name, value in saved["calibration"].items()}
         members.append(Member(str(saved["name"]), model, Calibration(**line)))
