@@ -22,6 +22,7 @@ def outcomes(*texts, **options):
     ("header", "dead", "alive", "days"),
     [
         ("OS.time,OS", "1.0", "0.0", 1),
+        ("OS.time,OS", "1.000000e+00", "0.000000e+00", 1),
         ("OS_MONTHS,OS_STATUS", "1:DECEASED", "0:LIVING", 30.4375),
         ("os months,os status", "DECEASED", "LIVING", 30.4375),
         ("_OS,_OS_IND", "1", "0", 1),

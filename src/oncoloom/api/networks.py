@@ -174,7 +174,7 @@ def _read(
     declared = None if unit is None else as_unit(unit)
     options = MatrixOptions(unit=declared, layer=layer, dtype=dtype, threads=workers.cores)
     matrix = read_matrix(source, options)
-    if not matrix.format.startswith("matrix without a header"):
+    if not matrix.headerless:
         return to_cohort(matrix, declared), False
     cohort = to_cohort(matrix, declared, as_written=True, mixed_units=not declared)
     notes = tuple(note for note in cohort.notes if note.reason != UNIT_UNCERTAIN)

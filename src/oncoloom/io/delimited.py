@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -30,6 +31,7 @@ from oncoloom.io.number_rows import RowParser
 from oncoloom.io.numbers import MISSING_NUMBER, is_number
 
 _FEW_LINES = re.compile(rb"(.*+\n){8}")
+_HEADERLESS = "matrix without a header"
 _UNIT_NAMES = {"count", "counts", "rawcount", "rawcounts", "tpm", "fpkm", "value", "expression"}
 
 
@@ -51,7 +53,7 @@ def read_delimited(blocks: Iterator[bytes], path: Path, options: MatrixOptions) 
         rows, start, genes_in_rows = layout.rows, layout.start, True
         header = ["", *(f"sample_{number}" for number in range(1, len(header)))]
         labels, numbers = split_columns(header, rows)
-        format_ = "matrix without a header"
+        format_ = _HEADERLESS
         if rows[0][0] == "N_unmapped" and len(header) == 4:
             format_, numbers, unit = "STAR counts", [1], "counts"
     else:
@@ -74,7 +76,7 @@ def read_delimited(blocks: Iterator[bytes], path: Path, options: MatrixOptions) 
     cells, values = read_rows(parser, chain([first[start:]], blocks), options.threads)
     named = [(header[at], column) for at, column in zip(labels, cells, strict=True)]
     grid = Grid(name=name, format=format_, labels=named, columns=columns, blocks=values, unit=unit)
-    return to_matrix(grid, genes_in_rows=genes_in_rows)
+    return replace(to_matrix(grid, genes_in_rows=genes_in_rows), headerless=format_ == _HEADERLESS)
 
 
 def leading_lines(blocks: Iterator[bytes]) -> bytes:

@@ -1,4 +1,7 @@
-"""Networks as GraphML, which Cytoscape, Gephi and networkx open."""
+"""Networks as GraphML, which Cytoscape, Gephi and networkx open.
+
+rustworkx's writer would round doubles to single precision, and hide a full disk's OSError.
+"""
 
 import re
 from pathlib import Path
@@ -12,14 +15,16 @@ _TYPES = {"b": "boolean", "i": "int", "u": "int", "f": "double"}
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def write_graphml(nodes: pd.DataFrame, edges: pd.DataFrame, path: Path) -> None:
-    """Write an undirected network. Gaps in its attributes are left out.
+def write_graphml(
+    nodes: pd.DataFrame, edges: pd.DataFrame, path: Path, *, directed: bool = False
+) -> None:
+    """Write a network. Gaps in its attributes are left out.
 
     ``nodes`` is indexed by name. The first two columns of ``edges`` are its ends. All other columns
     become attributes.
     """
     root = Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
-    graph = Element("graph", edgedefault="undirected")
+    graph = Element("graph", edgedefault="directed" if directed else "undirected")
     ends = edges.iloc[:, :2].set_axis(["source", "target"], axis=1)
     parts = {
         "node": (pd.DataFrame({"id": nodes.index}), nodes.assign(name=nodes.index)),

@@ -34,6 +34,7 @@ class Matrix:
         annotation: What the file says about its samples, one row each. May have no columns.
         unit: The unit, where the format fixes it.
         notes: What was left out.
+        headerless: Whether the samples had no names, as in netZoo's files.
     """
 
     name: str
@@ -45,3 +46,4 @@ class Matrix:
     annotation: pd.DataFrame = field(default_factory=pd.DataFrame)
     unit: Unit | None = None
     notes: tuple[Note, ...] = ()
+    headerless: bool = False

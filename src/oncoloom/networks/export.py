@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import rustworkx as rx
 from pyarrow import parquet
 
 from oncoloom.arrays import Ints
 from oncoloom.errors import InputError
+from oncoloom.io.graphml import write_graphml
 from oncoloom.io.writers import write_table
 from oncoloom.networks.resources import available_bytes
 from oncoloom.networks.store import NetworkStore
@@ -75,29 +74,15 @@ def write_graph(network: pd.DataFrame, prior: pd.DataFrame, top: int, path: Path
             f"That is {strongest.size:,} edges, and GraphML is limited to {MOST_GRAPH_EDGES:,}. "
             "Keep fewer targets or regulators."
         )
-    graph: rx.PyDiGraph[dict[str, object], dict[str, object]] = rx.PyDiGraph()
-    names = network.index.union(network.columns[np.unique(strongest)])
-    for name in names:
-        text = "".join(letter if letter.isprintable() else "\ufffd" for letter in name)
-        graph.add_node({"id": text, "name": text, "regulator": name in network.index})
-    targets, weights, known = (
-        names.get_indexer(network.columns),
-        network.to_numpy(),
-        prior.to_numpy(),
+    rows, columns = np.indices(strongest.shape)[0].ravel(), strongest.ravel()
+    edges = pd.DataFrame(
+        {
+            "tf": network.index[rows],
+            "gene": network.columns[columns],
+            "weight": network.to_numpy()[rows, columns],
+            "in_prior": prior.to_numpy()[rows, columns] != 0,
+        }
     )
-    for row, source in enumerate(names.get_indexer(network.index)):
-        for column in strongest[row]:
-            edge = {"weight": float(weights[row, column]), "in_prior": bool(known[row, column])}
-            graph.add_edge(source, targets[column], dict(edge))
-    # Inferred keys would repeat an id. rustworkx's type stubs do not cover explicit ones.
-    untyped: Any = rx
-    node, link, kind = untyped.GraphMLDomain.Node, untyped.GraphMLDomain.Edge, untyped.GraphMLType
-    attributes = (
-        (node, "name", kind.String),
-        (node, "regulator", kind.Boolean),
-        (link, "weight", kind.Double),
-        (link, "in_prior", kind.Boolean),
-    )
-    keys = [untyped.GraphMLKey(name, where, name, held, None) for where, name, held in attributes]
-    with written_whole(path) as partial:
-        rx.write_graphml(graph, str(partial), keys)
+    names = network.index.union(network.columns[np.unique(columns)])
+    nodes = pd.DataFrame({"regulator": names.isin(network.index)}, names)
+    write_graphml(nodes, edges, path, directed=True)
