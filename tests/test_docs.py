@@ -37,6 +37,10 @@ def test_the_tutorial_runs_as_written(tmp_path):
     stages = {"classify", "signature", "mutations", "ppi", "enrichment", "survival", "networks"}
     assert stages | {"graphs", "audit"} <= set(demo.manifest["seconds"])
     assert (demo.table("signature")["gene"] <= "SIMG0030").mean() > 0.85
+    rewired = demo.table("edge_differences").query("fdr < 0.05")["gene"]
+    assert rewired.between("SIMG0031", "SIMG0060").mean() > 0.6
+    box, after = demo.report.read_text().split("</header>")[0].split("Also found")
+    assert ("In the external cohort" in box) and ("protein interactions" in after)
     assert oncoloom.open_results(tmp_path / "validation").table("metrics")["value"][0] > 0.8
 
 

@@ -1,5 +1,6 @@
 """The `oncoloom` command."""
 
+import errno
 import gc
 import sys
 from typing import Annotated
@@ -15,6 +16,8 @@ from oncoloom.cli.networks import compare, export, networks
 from oncoloom.cli.predict import predict, validate
 from oncoloom.cli.run import demo, init, run
 from oncoloom.errors import InputError
+
+_DISK_FULL = "The disk is full. Free some space and run the same command: finished work is kept."
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -58,7 +61,8 @@ def main() -> None:
     try:
         app()
     except (InputError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        typer.echo(f"Error: {_DISK_FULL if full else error}", err=True)
         sys.exit(2)
     finally:
         gc.freeze()

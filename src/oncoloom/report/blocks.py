@@ -42,8 +42,11 @@ class Section:
 
 @dataclass(frozen=True)
 class Finding:
-    """A plain sentence for the verdict, with its number and the section that backs it."""
+    """A plain sentence with its number and the section that backs it.
+
+    A ``detail`` has no bearing on how far to trust the study, so it follows the verdict box.
+    """
 
     text: str
     anchor: str
-    level: Literal["headline", "warning", "result"] = "result"
+    level: Literal["headline", "warning", "result", "detail"] = "result"

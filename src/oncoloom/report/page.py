@@ -82,6 +82,9 @@ def render_page(
         {str(name).replace("_", " "): text for name, v in row.items() if (text := format_cell(v))}
         for row in ([] if genes is None else genes.head(MOST_CARDS).to_dict("records"))
     ]
+    # A report with no classifier to judge, such as annotate's, keeps its details in the box.
+    judged = any(finding["level"] == "headline" for finding in findings)
+    details = [finding for finding in findings if judged and finding["level"] == "detail"]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("oncoloom.report"),
         autoescape=True,
@@ -91,7 +94,8 @@ def render_page(
     return environment.get_template("page.html").render(
         title=title,
         banner=banner,
-        findings=findings,
+        findings=[finding for finding in findings if finding not in details],
+        details=details,
         sections=sections,
         cards=cards,
         gene_count=0 if genes is None else len(genes),

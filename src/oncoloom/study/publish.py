@@ -39,10 +39,11 @@ def joined_tables(folder: RunFolder, records: Sequence[StageRecord]) -> dict[str
 
 
 def verdict(records: Sequence[StageRecord]) -> list[dict[str, str]]:
-    """Headline, warnings, then results. A later stage's headline replaces an earlier one's."""
+    """Headline, warnings, results, details. A later stage's headline replaces an earlier one's."""
     findings = [finding for record in records for finding in record.findings]
     headlines = [[f for f in record.findings if f["level"] == "headline"] for record in records]
-    rest = [f for level in ("warning", "result") for f in findings if f["level"] == level]
+    levels = ("warning", "result", "detail")
+    rest = [f for level in levels for f in findings if f["level"] == level]
     ordered = next(filter(None, reversed(headlines)), []) + rest
     return [f for at, f in enumerate(ordered) if all(f["text"] != g["text"] for g in ordered[:at])]
 

@@ -28,6 +28,7 @@ def simulate_cohort(
     *,
     planted: int = 30,
     effect: float = 0.8,
+    rewiring: float = 0.0,
     site_effect: float = 0.3,
     site_bias: float = 0.0,
     seed: int = 0,
@@ -41,6 +42,8 @@ def simulate_cohort(
     Args:
         planted: How many of the first genes differ between the classes, up and down in turn.
         effect: Their difference, in standard deviations. Zero gives pure noise.
+        rewiring: How much more tightly genes 31 to 45, and 46 to 60, move together. In tumours,
+            every other one of them moves with the other group.
         site_effect: The spread over genes of the sites' difference, in the same unit.
         site_bias: From 0, where site and class are unrelated, to 1, where they coincide.
     """
@@ -51,6 +54,9 @@ def simulate_cohort(
     # Neighbouring genes form co-expressed modules, which the demo's regulators are given.
     modules = rng.standard_normal((samples, -(-genes // _TARGETS)), np.float32)
     level += np.repeat(modules, _TARGETS, axis=1)[:, :genes] * 0.44
+    rewired = np.arange(2 * _TARGETS, min(4 * _TARGETS, genes))
+    followed = rewired // _TARGETS ^ (tumour[:, None] & (rewired % _TARGETS % 2 == 1))
+    level[:, rewired] += rewiring * np.take_along_axis(modules, followed % modules.shape[1], 1)
     planted = min(planted, genes)
     level[:, :planted] += np.outer(tumour - 0.5, np.resize([effect, -effect], planted))
     level += np.outer(site - 0.5, fixed.normal(0, site_effect, genes)).astype(np.float32)
@@ -69,8 +75,10 @@ def simulate_cohort(
 def write_demo_study(folder: Path, seed: int, samples: int = 120, n_genes: int = 1500) -> Path:
     """Write simulated input for every stage, and return the study file."""
     rng = np.random.default_rng([seed, 2])
-    cohort = simulate_cohort(samples, n_genes, effect=0.9, site_bias=0.4, seed=seed)
-    external = simulate_cohort(samples // 2, n_genes, effect=0.6, seed=seed + 1, prefix="E")
+    cohort = simulate_cohort(samples, n_genes, effect=0.9, rewiring=1, site_bias=0.4, seed=seed)
+    external = simulate_cohort(
+        samples // 2, n_genes, effect=0.6, rewiring=1, seed=seed + 1, prefix="E"
+    )
     genes, tumours = cohort.counts.columns, cohort.samples[cohort.samples["label"] == "tumor"]
     modules = [genes[start : start + _TARGETS] for start in range(0, len(genes), _TARGETS)]
     tables = {

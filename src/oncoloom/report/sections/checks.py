@@ -74,7 +74,7 @@ def samples_section(flagged: pd.DataFrame) -> Section:
 def use_findings(points: pd.DataFrame) -> list[Finding]:
     """The predictive values at the stated prevalence."""
     parts = [f"the {row['measure']} is {with_interval(row)}" for _, row in points[1:].iterrows()]
-    return [Finding(f"In {cohort_title(points)}, {listed(parts)}.", "use")]
+    return [Finding(f"In {cohort_title(points)}, {listed(parts)}.", "use", "detail")]
 
 
 def use_section(points: pd.DataFrame, curves: pd.DataFrame, prevalence: float | None) -> Section:

@@ -24,13 +24,14 @@ def enrichment_finding(results: Sequence[Enrichment]) -> Finding:
     hit = terms[terms["overlap"] > 0]
     if hit.empty:
         text = f"None of the genes is in any of the {len(terms):,} gene sets that could be tested."
-        return Finding(text, ANCHOR)
+        return Finding(text, ANCHOR, "detail")
     best, passing = hit.iloc[0], (hit["fdr"] < 0.05).sum()
     return Finding(
         f"{passing or 'None'} of {len(terms):,} gene sets are over-represented at FDR < 0.05. "
         f"The {'strongest' if passing else 'nearest'} is {best['term']} ({best['overlap']} of its "
         f"{best['term_size']} genes, FDR {best['fdr']:.2g}).",
         ANCHOR,
+        "detail",
     )
 
 

@@ -102,11 +102,15 @@ def _drivers_plot(model: str, drivers: pd.DataFrame) -> Plot:
         axis.set(title=title, xlabel="Mean absolute contribution (log-odds)")
     how = (
         "A longer bar moves the prediction more, on average. A regulator counts its node and the "
-        "edges out of it, a gene its node and the edges into it. The attention layers also see "
-        "each gene's own expression, so only the audit's model without edges shows what the edges "
-        "add. Edges are inferred, correlated features share their credit, and none of this shows "
-        "cause. The command oncoloom explain gives the same for one patient."
+        "edges out of it, a gene its node and the edges into it. Edges are inferred, correlated "
+        "features share their credit, and none of this shows cause. The command oncoloom explain "
+        "gives the same for one patient."
     )
+    if model == "gatv2":
+        how += (
+            " The attention layers also see each gene's own expression, so only the audit's model "
+            "without edges shows what the edges add."
+        )
     return Plot(f"graph_drivers_{model}", f"What drives {model}", how, figure)
 
 

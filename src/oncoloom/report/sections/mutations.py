@@ -36,7 +36,7 @@ def mutations_finding(mutations: Mutations, genes: Sequence[str]) -> Finding:
     profiled = top["patients_profiled"]
     if not hit:
         text = f"No gene has a protein-changing variant in any of {profiled:,} profiled patients."
-        return Finding(text, ANCHOR)
+        return Finding(text, ANCHOR, "detail")
     text = (
         f"Genes with a protein-changing variant: {hit} of {len(counts)}. The most often mutated is "
         f"{top.name}, in {top['patients_mutated']:,}/{profiled:,} patients "
@@ -47,7 +47,7 @@ def mutations_finding(mutations: Mutations, genes: Sequence[str]) -> Finding:
             f", or {top['patients_mutated_without_hypermutated']:,}/"
             f"{top['patients_profiled_without_hypermutated']:,} without hypermutated patients"
         )
-    return Finding(f"{text}. Counts alone do not make a gene a driver.", ANCHOR)
+    return Finding(f"{text}. Counts alone do not make a gene a driver.", ANCHOR, "detail")
 
 
 def mutations_section(

@@ -22,14 +22,13 @@ def networks_finding(found: Differences) -> Finding:
     """How much differs between the classes."""
     genes, regulators = ((table["fdr"] < 0.05).sum() for table in (found.genes, found.regulators))
     text = (
-        f"In the patient networks, the targeting of {genes:,} of {len(found.genes):,} genes and of "
-        f"{regulators:,} of {len(found.regulators):,} regulators differs between the classes at "
-        "FDR < 0.05"
+        "In the patient networks, the classes differ at FDR < 0.05 in the targeting of "
+        f"{genes:,} of {len(found.genes):,} genes and {regulators:,} of "
+        f"{len(found.regulators):,} regulators"
     )
     if found.edges is not None:
-        text += f", as {'does' if found.passing_edges == 1 else 'do'} "
-        text += counted(found.passing_edges, "single edge")
-    return Finding(f"{text}.", ANCHOR)
+        text += f", and in {counted(found.passing_edges, 'single edge')}"
+    return Finding(f"{text}.", ANCHOR, "detail")
 
 
 def networks_section(
@@ -48,7 +47,7 @@ def networks_section(
         "independent: read the p-values as a ranking to follow up.",
         *plots,
     ]
-    leading = f"The first {_TABULATED}. A positive difference is higher in the positive class."
+    leading = f"Up to {_TABULATED}, by p. A positive difference is higher in the positive class."
     tables = [
         ("Regulators' targeting", found.regulators, leading, "tf_targeting_differences"),
         ("Genes' targeting", found.genes, leading, "gene_targeting_differences"),

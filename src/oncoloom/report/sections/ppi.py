@@ -26,11 +26,13 @@ def ppi_finding(network: Subnetwork) -> Finding:
         return Finding(
             f"{text}. The network holds too few of them, or of other genes, for a test.",
             ANCHOR,
+            "detail",
         )
     return Finding(
         f"{text}, against {chance.random.mean():.1f} among random genes of the same degrees "
         f"(p = {chance.p:.2g}). That is {'' if chance.p < 0.05 else 'no '}more than chance.",
         ANCHOR,
+        "detail",
     )
 
 

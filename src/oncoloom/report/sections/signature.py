@@ -39,7 +39,7 @@ def signature_findings(discovery: Discovery, panel_metrics: pd.DataFrame) -> lis
     panel = f"A panel of {len(discovery.panel.normaliser.genes)} genes, measured alone, has AUROC"
     return [
         Finding(f"{signature} {tested}", "signature"),
-        Finding(f"{panel} {listed(results)}.", PANEL),
+        Finding(f"{panel} {listed(results)}.", PANEL, "detail"),
     ]
 
 

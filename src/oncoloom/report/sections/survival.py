@@ -44,7 +44,7 @@ def survival_finding(table: pd.DataFrame, follow_up: FollowUp) -> Finding:
     )
     text = f"Genes associated with {follow_up.endpoint} at FDR < 0.05 ({size}): {passing}."
     if events >= _SMALL_COHORT_EVENTS:
-        return Finding(text, ANCHOR)
+        return Finding(text, ANCHOR, "detail")
     return Finding(
         f"{text} The cohort is too small to judge prognosis: a median split would reliably find "
         f"only a hazard ratio of {detectable_hazard_ratio(events):.1f} or more.",
@@ -91,7 +91,7 @@ def random_sets_finding(found: RandomSets, follow_up: FollowUp) -> Finding:
         f"{found.empirical_p:.2g}). Their own Cox p is {found.p:.2g}, and "
         f"{np.mean(found.random_p < 0.05):.0%} of {len(found.random_p):,} random sets reach 0.05.",
         ANCHOR,
-        "warning" if found.p < 0.05 and not beats_random else "result",
+        "warning" if found.p < 0.05 and not beats_random else "detail",
     )
 
 
@@ -108,7 +108,7 @@ def random_sets_blocks(found: RandomSets | None, follow_up: FollowUp) -> list[Bl
     axis.axvline(own, color=RED, label="the listed genes")
     axis.axvline(-np.log10(0.05), color=BLACK, ls=":", lw=1, label="p = 0.05")
     axis.set(xlabel="-log10 p of the first principal component", ylabel="Sets")
-    axis.legend()
+    figure.legend(loc="outside upper center", ncols=3)
     how_to_read = (
         "Genes that tell more about survival than the rest put the red line to the right of nearly "
         "all the grey. Passing the dotted line is not enough. The numbers are in "
