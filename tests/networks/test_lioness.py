@@ -82,7 +82,7 @@ def test_members_and_new_samples_follow_the_equations(make_inputs, regulators, g
 
 def test_large_tiles_made_on_demand_follow_the_equations(make_inputs, monkeypatch):
     monkeypatch.setattr(tiles, "SCATTER_KEPT_BYTES", 0)
-    monkeypatch.setattr(tiles.Tiling, "fitted", lambda _, genes: tiles.Tiling(genes, 3, 48))
+    monkeypatch.setattr(tiles.Tiling, "fitted", lambda _, genes: tiles.Tiling(genes, 3, 64))
     inputs = make_inputs(130, 135)
     expected, _ = slow_panda(inputs, inputs.expression, alpha=0.2)
     found = Background.fit(inputs, replace(DOUBLE, alpha=0.2), threads=2)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import models, overload, register_model
 from numpy.typing import DTypeLike
 
@@ -21,7 +21,9 @@ from oncoloom.arrays import Floats
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
-LANES = 16
+# Two registers' worth of float32, which keeps enough sums in flight to hide their latency.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+LANES = 32 if "+avx512f" in _FEATURES else 16
 _LINE_BYTES = 64
 _LANE = ir.IntType(32)
 
@@ -49,11 +51,14 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
     return spare[start : start + size].view(dtype).reshape(shape)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+def _first(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
     array = context.make_array(kind)(context, builder, array)
-    first = cgutils.get_item_pointer(
-        context, builder, kind, array, cgutils.unpack_tuple(builder, index)
-    )
+    places = cgutils.unpack_tuple(builder, index)
+    return cgutils.get_item_pointer(context, builder, kind, array, places)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    first = _first(context, builder, kind, array, index)
     return builder.bitcast(first, context.get_value_type(Vector(kind.dtype)).as_pointer())
 
 
@@ -80,6 +85,16 @@ def load(_: Any, array: Any, index: Any) -> Any:
         return builder.load(_address(context, builder, array, *values), align=1)
 
     return Vector(array.dtype)(array, index), build
+
+
+@intrinsic
+def number(_: Any, array: Any, index: Any) -> Any:
+    """``array[index]``, without the test for a negative index."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_first(context, builder, array, *values))
+
+    return array.dtype(array, index), build
 
 
 @intrinsic

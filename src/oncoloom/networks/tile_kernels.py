@@ -108,19 +108,19 @@ def absorb(
                 for a in range(strip):
                     dots[a, top + a] = 0
             _update(tile, top, dots, norms, i, j, rate, across, down)
-        _add(down, sums[j], 0)
+            if i != j and thin:
+                thin_products.times_transposed(right, tile, top, part)
+            elif i != j:
+                np.dot(right, tile.T, part)
+        if i != j:
+            _add(across, sums[i], 0)
+            _add(part, product, i * side)
         if thin:
             thin_products.times(left, tile, part)
         else:
             np.dot(left, tile, part)
+        _add(down, sums[j], 0)
         _add(part, product, j * side)
-        if i != j:
-            _add(across, sums[i], 0)
-            if thin:
-                thin_products.times_transposed(right, tile, part)
-            else:
-                np.dot(right, tile.T, part)
-            _add(part, product, i * side)
 
 
 @vectorised

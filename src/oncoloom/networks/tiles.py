@@ -24,7 +24,7 @@ SCATTER_KEPT_BYTES = 256 * 2**20
 
 @dataclass(frozen=True)
 class Tiling:
-    """How the genes are cut into ``blocks`` runs of ``side``."""
+    """How the genes are cut into ``blocks`` runs of ``side``, a multiple of `LANES`."""
 
     genes: int
     blocks: int
