@@ -116,3 +116,14 @@ def test_a_tampered_record_cannot_delete_outside_its_folder(quick_study, run_qui
     record.write_text(json.dumps(json.loads(record.read_text()) | {"files": ["../thesis.txt"]}))
     run_quickly(quick_study(), force=True)
     assert (tmp_path / "thesis.txt").exists()
+
+
+def test_a_tilde_means_the_home_folder_in_every_path(quick_study, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    study = quick_study()
+    oncoloom.run(study, out="~/run", jobs=1, quiet=True)
+    oncoloom.predict("~/run", study["cohort"]["expression"], out="~/scores.tsv")
+    oncoloom.init("~/study.toml")
+    assert oncoloom.open_results("~/run").report.is_file()
+    assert [entry.name for entry in tmp_path.iterdir()] == ["home"]

@@ -73,6 +73,8 @@ def test_predict_replaces_only_its_own_output(results, tmp_path):
     NEW.counts.to_csv(tmp_path / "input.csv")
     with pytest.raises(InputError, match="never overwritten"):
         oncoloom.predict(results.folder, tmp_path / "input.csv", out=tmp_path / "input.csv")
+    with pytest.raises(InputError, match="would hold text"):
+        oncoloom.predict(results.folder, NEW.counts, out=tmp_path / "scores.xlsx")
     with pytest.raises(InputError, match="Did you mean 'panel'"):
         oncoloom.predict(results.folder, NEW.counts, model="pannel")
 

@@ -106,7 +106,8 @@ def annotate(
         raise InputError("There is no evidence to gather. Give maf, ppi, gene_sets or survival.")
     if random_sets and not (for_survival and random_sets >= _FEWEST_RANDOM_SETS):
         raise InputError(f"random_sets needs survival, and {_FEWEST_RANDOM_SETS} or more sets.")
-    check_output_folder(Path(out), "annotate")
+    out = Path(out).expanduser()
+    check_output_folder(out, "annotate")
 
     listed = read_gene_list(genes)
     cohort = None if expression is None else read_expression(expression, unit=unit, jobs=jobs)
@@ -123,7 +124,7 @@ def annotate(
         work = outcome.plan(for_survival, cohort, random_sets)
         stages.append(Stage("survival", work, [for_survival, random_sets], ("genes",)))
     plan = Plan("annotate", f"Evidence for {listed.name}", stages, settings, seed)
-    return run_plan(plan, Path(out), workers, force=force)
+    return run_plan(plan, out, workers, force=force)
 
 
 def _keys(kind: type[Section], file: tuple[str, object], **options: object) -> Section | None:

@@ -17,7 +17,7 @@ from oncoloom.io.text import PathLike
 from oncoloom.io.writers import write_table
 from oncoloom.runtime.terminal import progress_unless
 from oncoloom.study.assays import read_assays
-from oncoloom.study.new_samples import cautions, check_replaceable, read_new_samples
+from oncoloom.study.new_samples import cautions, read_new_samples, table_path
 from oncoloom.study.saved_models import load_predictor
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def explain(
     expression: ExpressionSource,
     *,
     out: PathLike | None = None,
-    model: str = "gatv2",
+    model: str | None = None,
     top: int = 10,
     samples: TableSource | None = None,
     node_features: Mapping[str, TableSource] | None = None,
@@ -112,6 +112,7 @@ def explain(
     Args:
         run: A run folder, or one predictor's folder.
         out: Also write the table here. Only earlier explanations are replaced.
+        model: By default ``gatv2``, or ``edge_logistic`` if the run has only that.
         top: How many of each kind to list for a sample.
 
     Returns:
@@ -122,8 +123,9 @@ def explain(
     if top < 1:
         raise InputError(f"top is {top}. Give 1 or more.")
     if out is not None:
-        check_replaceable(Path(out), COLUMNS)
-    predictor = load_predictor(Path(run), model)
+        out = table_path(out, COLUMNS)
+    has_gatv2 = Path(run, "models", "gatv2").expanduser().is_dir()
+    predictor = load_predictor(run, model or ("gatv2" if has_gatv2 else "edge_logistic"))
     explainer = Explainer.of(predictor)
     if unit is None and predictor.normaliser.method != "rank":
         raise InputError("This predictor reads log values, so give the file's unit (--unit).")
@@ -133,7 +135,7 @@ def explain(
     found = predictor.predict(cohort)
     table = explainer.of_samples(predictor.normaliser.apply(cohort), top)
     if out is not None:
-        write_table(table, Path(out))
+        write_table(table, out)
     for caution in cautions(found, cohort):
         progress_unless(quiet).say(caution)
     return table

@@ -104,7 +104,8 @@ def compare_networks(
     """
     given = {key: value for key, value in options.items() if value is not None}
     keys = check_keys(ComparisonKeys, given, "compare")
-    check_output_folder(Path(out), "compare")
+    out = Path(out).expanduser()
+    check_output_folder(out, "compare")
     opened = open_networks(store)
     finished, unfinished = _finished(opened)
     classes = {"label": label, "positive": positive, "negative": negative or (), "patient": patient}
@@ -116,7 +117,7 @@ def compare_networks(
     stage = Stage("networks", lambda _: compare(opened, notes), [opened.attrs, cohort, keys])
     settings = {"store": opened.attrs, **classes, "comparison": keys}
     plan = Plan("compare", f"{' against '.join(cohort.classes[::-1])}: networks", [stage], settings)
-    return run_plan(plan, Path(out), Workers(progress=progress_unless(quiet)), force=force)
+    return run_plan(plan, out, Workers(progress=progress_unless(quiet)), force=force)
 
 
 def _finished(store: NetworkStore) -> tuple[list[str], Note]:

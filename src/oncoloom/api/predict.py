@@ -1,7 +1,6 @@
 """Scoring new samples with a saved predictor."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import pandas as pd
 
@@ -10,7 +9,7 @@ from oncoloom.io.tables import TableSource
 from oncoloom.io.text import PathLike
 from oncoloom.io.writers import write_table
 from oncoloom.runtime.terminal import progress_unless
-from oncoloom.study.new_samples import cautions, check_replaceable, read_new_samples
+from oncoloom.study.new_samples import cautions, read_new_samples, table_path
 from oncoloom.study.saved_models import load_predictor, predict_each_in_its_unit
 
 
@@ -41,14 +40,14 @@ def predict(
         ``genes_missing`` and ``unlike_training``. ``attrs["missing_genes"]`` names the genes.
     """
     if out is not None:
-        check_replaceable(Path(out), ("sample", "probability", "predicted", "genes_missing"))
-    predictor = load_predictor(Path(run), model)
+        out = table_path(out, ("sample", "probability", "predicted", "genes_missing"))
+    predictor = load_predictor(run, model)
     cohort = read_new_samples(
         predictor, expression, samples, node_features, unit=unit, layer=layer, annotation=annotation
     )
     found = predictor.predict(cohort) if unit else predict_each_in_its_unit(predictor, cohort)
     if out is not None:
-        write_table(found.table, Path(out))
+        write_table(found.table, out)
     for caution in cautions(found, cohort):
         progress_unless(quiet).say(caution)
     found.table.attrs["missing_genes"] = found.missing_genes

@@ -58,13 +58,14 @@ def run(
         raise InputError(f"With a study file, set {quote_some(cohort)} in its [cohort] section.")
     if study is None and expression is None:
         raise InputError("Give a study file, or --expression, --samples, --label and --positive.")
-    check_output_folder(Path(out), "run")
+    out = Path(out).expanduser()
+    check_output_folder(out, "run")
     workers = Workers(jobs, scheduler, progress_unless(quiet))
     defaults = {"cohort": cohort, "classify": {}, "signature": {}}
     keys = read_study(defaults if study is None else study, workers.progress)
     if seed is not None:
         keys = keys.model_copy(update={"seed": seed})
-    return run_plan(plan_study(keys, "run", jobs), Path(out), workers, force=force)
+    return run_plan(plan_study(keys, "run", jobs), out, workers, force=force)
 
 
 def demo(
@@ -76,7 +77,8 @@ def demo(
     force: bool = False,
 ) -> Results:
     """Simulate a cohort with planted signal in ``out/inputs``, and run every stage on it."""
-    with claimed(Path(out), "demo") as folder:
+    out = Path(out).expanduser()
+    with claimed(out, "demo") as folder:
         study = write_demo_study(folder.path / "inputs", seed)
     workers = Workers(jobs, progress=progress_unless(quiet))
-    return run_plan(plan_study(read_study(study), "demo", jobs), Path(out), workers, force=force)
+    return run_plan(plan_study(read_study(study), "demo", jobs), out, workers, force=force)

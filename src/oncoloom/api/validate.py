@@ -44,7 +44,8 @@ def validate(
     Patients whom the study trained on are left out, where their ids are those of a public archive.
     A run folder keeps no expression, so training samples under new ids cannot be recognised.
     """
-    check_output_folder(Path(out), "validate")
+    out = Path(out).expanduser()
+    check_output_folder(out, "validate")
     folder = predictor_folder(Path(run), model).resolve()
     predictor, trained, model = (
         load_predictor(folder),
@@ -72,4 +73,4 @@ def validate(
     ]
     settings = {"predictor": folder, "cohort": keys}
     plan = Plan("validate", f"The predictor {model} on {cohort.name}", stages, settings)
-    return run_plan(plan, Path(out), Workers(jobs, progress=progress_unless(quiet)), force=force)
+    return run_plan(plan, out, Workers(jobs, progress=progress_unless(quiet)), force=force)

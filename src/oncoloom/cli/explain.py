@@ -14,7 +14,7 @@ def explain(
     run: RunFolder,
     expression: Annotated[Path, Argument(help="One or more new samples.")],
     out: Annotated[Path, Option(help="The table to write.")],
-    model: Annotated[str, Option(help="gatv2 or edge_logistic.")] = "gatv2",
+    model: Annotated[str | None, Option(help="gatv2 if the run has it, or edge_logistic.")] = None,
     top: Annotated[int, Option(min=1, help="Regulators, genes and edges for each sample.")] = 10,
     samples: Annotated[Path | None, Option(help="A sample table with the covariates.")] = None,
     node_feature: options.NodeFeatures = None,

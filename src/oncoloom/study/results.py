@@ -50,7 +50,8 @@ class Results:
 
 def open_results(folder: str | Path) -> Results:
     """Open the folder of a finished run."""
-    file = Path(folder) / "manifest.json"
+    folder = Path(folder).expanduser()
+    file = folder / "manifest.json"
     if not file.is_file():
         raise InputError(f"{folder} holds no finished run. If one was stopped, run it again.")
     manifest = json.loads(file.read_bytes())
@@ -59,4 +60,4 @@ def open_results(folder: str | Path) -> Results:
             f"{file} has format version {version}, and this release reads version "
             f"{MANIFEST_VERSION}. Upgrade oncoloom."
         )
-    return Results(Path(folder), manifest)
+    return Results(folder, manifest)

@@ -16,6 +16,7 @@ from oncoloom.cohort.units import sample_units
 from oncoloom.errors import InputError, quote_some, suggest
 from oncoloom.io.columns import measurements
 from oncoloom.io.tables import find_column
+from oncoloom.io.text import PathLike
 from oncoloom.stats.design import ColumnCoding
 from oncoloom.study.models import model_class
 
@@ -23,12 +24,12 @@ UNSEEN = "taken as a gap"
 AnyCohort = TypeVar("AnyCohort", bound=Cohort)
 
 
-def load_predictor(run: str | Path, model: str = "final") -> Predictor:
+def load_predictor(run: PathLike, model: str = "final") -> Predictor:
     """Load a predictor from a run folder, or from its own folder under ``models/``."""
     return read_predictor(predictor_folder(run, model), model_class)
 
 
-def predictor_folder(run: str | Path, model: str) -> Path:
+def predictor_folder(run: PathLike, model: str) -> Path:
     """The folder of a run's model, or ``run`` itself if that is a predictor's."""
     folder = Path(run).expanduser()
     if not (folder / DESCRIPTION).is_file():
