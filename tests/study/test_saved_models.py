@@ -67,6 +67,12 @@ def test_the_panel_reads_each_samples_unit_alone_or_asks(results):
     np.testing.assert_allclose(alone["probability"], expected, atol=1e-5)
 
 
+def test_a_series_is_one_sample(results):
+    batch = oncoloom.predict(results, NEW.counts)
+    alone = oncoloom.predict(results, NEW.counts.iloc[3])
+    pd.testing.assert_frame_equal(alone, batch[3:4].reset_index(drop=True))
+
+
 def test_predict_replaces_only_its_own_output(results, tmp_path):
     for _ in range(2):
         oncoloom.predict(results.folder, NEW.counts, out=tmp_path / "scores.csv")

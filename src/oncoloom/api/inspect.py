@@ -58,7 +58,7 @@ class Inspection:
     labels: dict[str, dict[str, int]] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         lines = [f"{self.name}: {self.kind}"]
         lines += (f"  {key + ':':<13}{value}" for key, value in self.facts.items())
         if self.labels:

@@ -58,6 +58,11 @@ class Predictor:
     threshold: float
     classes: tuple[str, str]
 
+    def __repr__(self) -> str:
+        models = " + ".join(member.name for member in self.members)
+        negative, positive = self.classes
+        return f"Predictor({models}: {positive} from {self.threshold:.3f}, else {negative})"
+
     @property
     def columns(self) -> Ints:
         """Positions among the normaliser's genes of those that the members read."""

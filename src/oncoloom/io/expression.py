@@ -56,6 +56,7 @@ def read_expression(
 
     Args:
         source: A file, a folder of one file per sample, a DataFrame or an AnnData object.
+            A Series is one sample.
         unit: The unit, which is checked against the values. By default it is read from them.
             Where they cannot tell, it is "log", with a note whose reason is `UNIT_UNCERTAIN`.
         layer: The AnnData layer, or the column of a STAR, RSEM or Salmon file.
@@ -79,6 +80,9 @@ def read_matrix(source: ExpressionSource, options: MatrixOptions) -> Matrix:
     """Expression with its identifiers as written, whatever the format."""
     if isinstance(source, pd.DataFrame):
         return from_frame(source, "the expression table", "DataFrame", options)
+    if isinstance(source, pd.Series):
+        one = source.to_frame("sample" if source.name is None else source.name).T
+        return from_frame(one, "the expression values", "Series", options)
     if hasattr(source, "obs") and hasattr(source, "layers"):
         return from_anndata(source, "the AnnData object", options)
     if not isinstance(source, str | os.PathLike):

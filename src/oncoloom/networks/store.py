@@ -69,7 +69,10 @@ class NetworkStore:
             pd.Index(self._whole(axis).tolist(), name=axis) for axis in ("sample", "tf", "gene")
         )
 
-    def __str__(self) -> str:
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
         return (
             f"{self.path}: {len(self.finished()):,} of {len(self.samples):,} networks, of "
             f"{len(self.regulators):,} regulators x {len(self.genes):,} genes."

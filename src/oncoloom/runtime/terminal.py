@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
 
 from oncoloom.runtime.progress import Item, Progress
 
@@ -21,7 +22,9 @@ class TerminalProgress(Progress):
             progress.MofNCompleteColumn(),
             progress.TimeRemainingColumn(elapsed_when_finished=True),
         )
-        stderr = console.Console(stderr=True)
+        # In a notebook rich needs ipywidgets. Without them it can only print each finished bar.
+        notebook = None if find_spec("ipywidgets") else False
+        stderr = console.Console(stderr=True, force_jupyter=notebook)
         with progress.Progress(*columns, console=stderr, speed_estimate_period=3600) as bar:
             yield from bar.track(items, total=total, description=description)
 

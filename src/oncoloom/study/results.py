@@ -15,7 +15,7 @@ _IDENTIFIER_COLUMNS = ("sample", "patient", "gene", "cohort", "label", "predicte
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """A run folder and its manifest."""
+    """A run folder and its manifest. It can stand wherever the folder's path can."""
 
     folder: Path
     manifest: dict[str, Any]
@@ -42,6 +42,9 @@ class Results:
         as_text = dict.fromkeys(_IDENTIFIER_COLUMNS, str)
         file = self.folder / "tables" / f"{name}.tsv"
         return pd.read_csv(file, sep="\t", converters=as_text)
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
 
     def __repr__(self) -> str:
         lines = [self.manifest["title"], self.manifest["notice"], *(f"- {v}" for v in self.verdict)]
