@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+from unittest import mock
 
 import pytest
 
@@ -52,7 +53,9 @@ def results(tmp_path_factory):
     }
     classify = {"models": ["logistic", "xgboost"], "folds": 3, "top_genes": [10, 50], "seeds": [1]}
     study = {"title": MARKUP, "cohort": cohort, "classify": classify, "signature": {"sizes": 20}}
-    return oncoloom.run(study, out=tmp_path_factory.mktemp("page") / "out", jobs=1, quiet=True)
+    # Python 3.14 cannot pickle a figure that has an axis of text.
+    with mock.patch("matplotlib.category.UnitData", side_effect=AssertionError):
+        return oncoloom.run(study, out=tmp_path_factory.mktemp("page") / "out", jobs=1, quiet=True)
 
 
 def test_names_stay_text_in_the_page_tables_figures_and_file_names(results):

@@ -1,6 +1,7 @@
 """The look that all figures share. Colours are Okabe and Ito's colour-blind-safe set."""
 
 import warnings
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,14 @@ def panels(
     rows = -(-count // columns)
     figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def named_bars(axes: Axes, names: Iterable[object], lengths: Any, **style: Any) -> None:
+    """Horizontal bars, from the bottom up.
+
+    They stand at numbered places: from Python 3.14, an axis of text cannot be sent to a worker.
+    """
+    axes.barh(range(len(lengths)), lengths, tick_label=list(map(str, names)), **style)
 
 
 def save_plot(folder: Path, plot: Plot) -> tuple[Path, Path]:

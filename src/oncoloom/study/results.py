@@ -39,9 +39,11 @@ class Results:
         """One of the tables, such as ``"metrics"`` or ``"signature"``."""
         if name not in self.tables:
             raise InputError(f"{self.folder} has no table {name!r}. {suggest(name, self.tables)}")
-        as_text = dict.fromkeys(_IDENTIFIER_COLUMNS, str)
         file = self.folder / "tables" / f"{name}.tsv"
-        return pd.read_csv(file, sep="\t", converters=as_text)
+        as_text = dict.fromkeys(_IDENTIFIER_COLUMNS, str)
+        # Only an empty cell is a gap: a sample may be named NA.
+        table = pd.read_csv(file, sep="\t", dtype=as_text, keep_default_na=False, na_values=[""])
+        return table.fillna(dict.fromkeys(table.columns.intersection(_IDENTIFIER_COLUMNS), ""))
 
     def __fspath__(self) -> str:
         return str(self.folder)

@@ -10,7 +10,7 @@ from oncoloom.audit.confounders import ConfounderAudit
 from oncoloom.classify.evaluate import FINAL, TRAINING
 from oncoloom.report.blocks import Block, Plot, Section, Table
 from oncoloom.report.sections import performance
-from oncoloom.report.style import BLUE, CLASS_COLOURS, GREY, ORANGE, panels
+from oncoloom.report.style import BLUE, CLASS_COLOURS, GREY, ORANGE, named_bars, panels
 from oncoloom.report.wording import listed, with_interval
 
 ANCHOR = "confounders"
@@ -95,9 +95,14 @@ def _confounder_plot(
     name, counts = audit.association.name, audit.association.counts.head(_GROUPS_DRAWN)[::-1]
     within = audit.within
     figure, (left, right) = panels(2, size=(4.4, 1.2 + 0.2 * max(len(counts), len(within))))
-    left.barh(counts.index, counts[False], color=CLASS_COLOURS[0], label=classes[0])
-    left.barh(
-        counts.index, counts[True], left=counts[False], color=CLASS_COLOURS[1], label=classes[1]
+    named_bars(left, counts.index, counts[False], color=CLASS_COLOURS[0], label=classes[0])
+    named_bars(
+        left,
+        counts.index,
+        counts[True],
+        left=counts[False],
+        color=CLASS_COLOURS[1],
+        label=classes[1],
     )
     left.set(xlabel="Samples")
     areas = metrics[(metrics["metric"] == "auroc") & (metrics["cohort"] == TRAINING)]

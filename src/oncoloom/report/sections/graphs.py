@@ -10,7 +10,7 @@ from oncoloom.cohort.cohort import Note
 from oncoloom.gnn.explain import PARTS
 from oncoloom.gnn.model import GraphModel
 from oncoloom.report.blocks import Block, Finding, Plot, Section, Table
-from oncoloom.report.style import BLACK, CLASS_COLOURS, SKY, panels
+from oncoloom.report.style import BLACK, CLASS_COLOURS, SKY, named_bars, panels
 from oncoloom.report.wording import counted, listed, with_interval
 
 ANCHOR = "graphs"
@@ -116,8 +116,7 @@ def _drivers_plot(model: str, drivers: pd.DataFrame) -> Plot:
 
 def _bars(axis: Axes, rows: pd.DataFrame) -> None:
     names = rows["name"].where(rows["kind"] != "edge", rows["regulator"] + " → " + rows["name"])
-    axis.barh(range(len(rows)), rows["importance"], color=SKY)
-    axis.set_yticks(range(len(rows)), names)
+    named_bars(axis, names, rows["importance"], color=SKY)
     axis.invert_yaxis()
     axis.locator_params(axis="x", nbins=5)
 

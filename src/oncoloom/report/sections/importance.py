@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from oncoloom.report.blocks import Block, Plot, Section
-from oncoloom.report.style import BLUE, CLASS_COLOURS, DIVERGING, GREY, panels
+from oncoloom.report.style import BLUE, CLASS_COLOURS, DIVERGING, GREY, named_bars, panels
 from oncoloom.report.wording import listed
 from oncoloom.signature.importance import COMBINED, METHODS, Importance
 
@@ -45,7 +45,7 @@ def _top_genes(table: pd.DataFrame) -> Plot:
     figure, grid = panels(len(models), columns=4, size=(2.3, 2.2))
     for axes, (model, rows) in zip(grid, models, strict=True):
         top = rows.head(_TOP_GENES)[::-1]
-        axes.barh(top["gene"], top["score"] * 100, color=BLUE)
+        named_bars(axes, top["gene"], top["score"] * 100, color=BLUE)
         axes.tick_params(labelsize=7)
         axes.set(title=model, xlabel="% of importance")
     reading = "Each gene's share of the model's split gain or absolute standardised coefficients."
@@ -95,8 +95,11 @@ def _dependence(
 
 def _interactions(pairs: pd.DataFrame) -> Plot:
     figure, (axes,) = panels(size=(5.5, 0.8 + 0.22 * len(pairs)))
-    axes.barh(
-        (pairs["gene"] + " with " + pairs["partner"])[::-1], pairs["strength"][::-1], color=BLUE
+    named_bars(
+        axes,
+        (pairs["gene"] + " with " + pairs["partner"])[::-1],
+        pairs["strength"][::-1],
+        color=BLUE,
     )
     axes.set(xlabel=f"Mean absolute SHAP interaction in {pairs['model'].iloc[0]}")
     reading = (

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from oncoloom.cohort.cohort import Note
 from oncoloom.networks.differential import MOST_EDGES, Differences
 from oncoloom.report.blocks import Block, Finding, Plot, Section, Table
-from oncoloom.report.style import CLASS_COLOURS, GREY, RED, panels
+from oncoloom.report.style import CLASS_COLOURS, GREY, RED, named_bars, panels
 from oncoloom.report.wording import counted, listed
 
 ANCHOR = "networks"
@@ -135,7 +135,7 @@ def patient_plot(
     row, column = np.divmod(largest, network.shape[1])
     names = network.index[row].str[:14] + " to " + network.columns[column].str[:14]
     colours = np.where(known[largest] != 0, RED, GREY)
-    changes.barh(np.arange(len(names)), (own - shared)[largest], color=colours, tick_label=names)
+    named_bars(changes, names, (own - shared)[largest], color=colours)
     changes.set_xlabel("Weight less the aggregate's")
     how_to_read = (
         f"Each dot is an edge (at most {_EDGES_DRAWN:,}, at random), and its distance from the "
