@@ -2,7 +2,7 @@
 
     python benchmarks/stages.py [startup | usual | samples | genes]
 
-``usual`` is 500 samples x 6,000 genes; ``samples`` and ``genes`` each have ten times as many.
+``usual`` is 500 samples x 6,000 genes; ``samples`` has 20,000 samples, and ``genes`` 60,000 genes.
 """
 
 import statistics
@@ -17,7 +17,7 @@ import oncoloom
 from oncoloom.io.writers import write_table
 from oncoloom.study.simulate import write_demo_study
 
-SHAPES = {"usual": (500, 6000), "samples": (5000, 6000), "genes": (500, 60_000)}
+SHAPES = {"usual": (500, 6000), "samples": (20_000, 6000), "genes": (500, 60_000)}
 API = "import sys, oncoloom; oncoloom.run(sys.argv[1], out=sys.argv[2], quiet=True)"
 
 

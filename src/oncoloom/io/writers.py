@@ -14,6 +14,8 @@ from oncoloom.io.tables import TEXT
 from oncoloom.runtime.atomic import written_whole
 
 _CELLS_AT_ONCE = 4_000_000
+# Each column of a block has a fixed cost, which ever thinner blocks would make quadratic.
+_FEWEST_ROWS = 500
 _FORMULA = r"^(\s*[=@]|\s*[-+].|[\t\r])"
 _SIGNED_NUMBER = r"^[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
@@ -28,7 +30,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
         frame = frame.reset_index(drop=set(frame.index.names) <= set(frame.columns))
     delimiter = "," if ".csv" in map(str.lower, path.suffixes[-2:]) else "\t"
     names = _safe(pa.array(map(str, frame.columns), pa.large_string()), delimiter).to_pylist()
-    step = 1 + _CELLS_AT_ONCE // max(len(names), 1)
+    step = max(_CELLS_AT_ONCE // max(len(names), 1), _FEWEST_ROWS)
     with written_whole(path) as partial, _opened(partial) as file:
         file.write(f"{delimiter.join(names)}\n".encode())
         for start in range(0, len(frame) if names else 0, step):
