@@ -19,6 +19,7 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
 )
 def test_pandas_reads_back_what_was_written(tmp_path, monkeypatch, name, separator):
     monkeypatch.setattr(writers, "_CELLS_AT_ONCE", 8)
+    monkeypatch.setattr(writers, "_FEWEST_ROWS", 1)
     frame = pd.DataFrame(
         {
             "text": ["a\tb", 'say "x", y', "two\nlines", np.nan],

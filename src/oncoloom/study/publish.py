@@ -16,7 +16,7 @@ from oncoloom.study.folder import MANIFEST, PER_GENE, REPORT, RunFolder, StageRe
 from oncoloom.study.results import MANIFEST_VERSION
 
 _PACKAGES_THAT_COMPUTE = (
-    "numpy scipy pandas numba scikit-learn xgboost xgboost-cpu lightgbm optuna shap statsmodels "
+    "numpy scipy pandas numba scikit-learn xgboost xgboost-cpu lightgbm optuna shap "
     "rustworkx zarr torch torch-geometric"
 )
 
