@@ -89,8 +89,10 @@ def test_a_killed_command_resumes_to_the_same_tables(run_quickly, tmp_path):
     cohort = 'expression="counts.csv", samples="samples.csv", label="label", positive="tumor"'
     study.write_text(f'cohort = {{{cohort}}}\nclassify = {{models="logistic"}}')
     words = [sys.executable, "-m", "oncoloom", "run", study, "--out", out, "--jobs", "1", "--quiet"]
+    # A job that a shell put in the background would pass on its deafness to Ctrl-C.
+    listening = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     for stage, stop in (("cohorts", signal.SIGINT), ("differences", signal.SIGKILL)):
-        with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, **listening) as process:
             while stage not in written_at(out) and process.poll() is None:
                 time.sleep(0.01)
             process.send_signal(stop)
