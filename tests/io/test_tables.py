@@ -104,7 +104,7 @@ def test_a_row_with_extra_cells_is_named(table_of):
         (b"", "is empty"),
         (b"<!DOCTYPE html>\n<html>", "web page"),
         (bytes(range(256)) * 4, "not text"),
-        (gzip.compress(b"a,b\n" * 5000)[:-12], "cut short"),
+        (gzip.compress(b"a,b\n" * 5000, mtime=0)[:-12], "cut short"),
     ],
 )
 def test_what_is_no_table_says_so(table_of, content, message):
