@@ -11,7 +11,7 @@ from oncoloom.io.tables import TableSource
 from oncoloom.io.text import PathLike
 from oncoloom.runtime.terminal import progress_unless
 from oncoloom.runtime.workers import Workers
-from oncoloom.study.folder import check_output_folder
+from oncoloom.study.folder import output_folder
 from oncoloom.study.keys import Section, check_keys
 from oncoloom.study.results import Results
 from oncoloom.study.runner import Plan, Stage, run_plan
@@ -106,8 +106,7 @@ def annotate(
         raise InputError("There is no evidence to gather. Give maf, ppi, gene_sets or survival.")
     if random_sets and not (for_survival and random_sets >= _FEWEST_RANDOM_SETS):
         raise InputError(f"random_sets needs survival, and {_FEWEST_RANDOM_SETS} or more sets.")
-    out = Path(out).expanduser()
-    check_output_folder(out, "annotate")
+    out = output_folder(out, "annotate")
 
     listed = read_gene_list(genes)
     cohort = None if expression is None else read_expression(expression, unit=unit, jobs=jobs)

@@ -18,7 +18,7 @@ from oncoloom.networks.store import NetworkStore
 from oncoloom.runtime.terminal import progress_unless
 from oncoloom.runtime.workers import Workers
 from oncoloom.study.cohorts import CohortKeys, load_cohort
-from oncoloom.study.folder import check_output_folder
+from oncoloom.study.folder import output_folder
 from oncoloom.study.keys import check_keys
 from oncoloom.study.results import Results
 from oncoloom.study.runner import Plan, Stage, run_plan
@@ -104,8 +104,7 @@ def compare_networks(
     """
     given = {key: value for key, value in options.items() if value is not None}
     keys = check_keys(ComparisonKeys, given, "compare")
-    out = Path(out).expanduser()
-    check_output_folder(out, "compare")
+    out = output_folder(out, "compare")
     opened = open_networks(store)
     finished, unfinished = _finished(opened)
     classes = {"label": label, "positive": positive, "negative": negative or (), "patient": patient}

@@ -1,7 +1,6 @@
 """Running a study, and the demo."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from oncoloom.errors import InputError, quote_some
@@ -10,7 +9,7 @@ from oncoloom.io.tables import TableSource
 from oncoloom.io.text import PathLike
 from oncoloom.runtime.terminal import progress_unless
 from oncoloom.runtime.workers import Workers
-from oncoloom.study.folder import check_output_folder, claimed
+from oncoloom.study.folder import claimed, output_folder
 from oncoloom.study.plan import plan_study
 from oncoloom.study.results import Results
 from oncoloom.study.runner import run_plan
@@ -58,8 +57,7 @@ def run(
         raise InputError(f"With a study file, set {quote_some(cohort)} in its [cohort] section.")
     if study is None and expression is None:
         raise InputError("Give a study file, or --expression, --samples, --label and --positive.")
-    out = Path(out).expanduser()
-    check_output_folder(out, "run")
+    out = output_folder(out, "run")
     workers = Workers(jobs, scheduler, progress_unless(quiet))
     defaults = {"cohort": cohort, "classify": {}, "signature": {}}
     keys = read_study(defaults if study is None else study, workers.progress)
@@ -77,7 +75,7 @@ def demo(
     force: bool = False,
 ) -> Results:
     """Simulate a cohort with planted signal in ``out/inputs``, and run every stage on it."""
-    out = Path(out).expanduser()
+    out = output_folder(out, "demo")
     with claimed(out, "demo") as folder:
         study = write_demo_study(folder.path / "inputs", seed)
     workers = Workers(jobs, progress=progress_unless(quiet))

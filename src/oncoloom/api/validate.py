@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from oncoloom.io.expression import ExpressionSource
 from oncoloom.io.tables import TableSource
@@ -11,7 +10,7 @@ from oncoloom.runtime.terminal import progress_unless
 from oncoloom.runtime.workers import Workers
 from oncoloom.study.assays import read_assays
 from oncoloom.study.cohorts import LabelKeys, load_cohort
-from oncoloom.study.folder import check_output_folder
+from oncoloom.study.folder import output_folder
 from oncoloom.study.keys import check_keys
 from oncoloom.study.results import Results
 from oncoloom.study.runner import Plan, Stage, run_plan
@@ -44,9 +43,8 @@ def validate(
     Patients whom the study trained on are left out, where their ids are those of a public archive.
     A run folder keeps no expression, so training samples under new ids cannot be recognised.
     """
-    out = Path(out).expanduser()
-    check_output_folder(out, "validate")
-    folder = predictor_folder(Path(run), model).resolve()
+    out = output_folder(out, "validate")
+    folder = predictor_folder(run, model).resolve()
     predictor, trained, model = (
         load_predictor(folder),
         validation.read_training(folder),

@@ -18,6 +18,7 @@ import filelock
 import pandas as pd
 
 from oncoloom.errors import InputError, quote_some
+from oncoloom.io.text import PathLike
 from oncoloom.runtime.atomic import PARTIAL_PREFIX, remove, written_whole
 
 REPORT, MANIFEST, STAGES = "report.html", "manifest.json", ".stages"
@@ -43,8 +44,9 @@ class StageRecord:
     references: list[str]
 
 
-def check_output_folder(path: Path, command: str) -> None:
-    """Refuse a path that holds anything but earlier results of the same command."""
+def output_folder(given: PathLike, command: str) -> Path:
+    """Where to write. Refused if it holds anything but earlier results of the same command."""
+    path = Path(given).expanduser()
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file. Give a new or empty folder for the results.")
     owner = path / STAGES / "command"
@@ -56,6 +58,7 @@ def check_output_folder(path: Path, command: str) -> None:
             f"{path} already holds {quote_some(others)}, and is never overwritten. "
             "Give a new or empty folder for the results."
         )
+    return path
 
 
 class RunFolder:
@@ -109,7 +112,7 @@ class RunFolder:
 @contextmanager
 def claimed(path: Path, command: str) -> Iterator[RunFolder]:
     """Lock the folder for writing, and clear away what a killed run left half-written."""
-    check_output_folder(path, command)
+    path = output_folder(path, command)
     (path / STAGES).mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(path / STAGES / "lock").acquire(blocking=False)

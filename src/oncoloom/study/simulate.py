@@ -55,7 +55,9 @@ def simulate_cohort(
     modules = rng.standard_normal((samples, -(-genes // _TARGETS)), np.float32)
     level += np.repeat(modules, _TARGETS, axis=1)[:, :genes] * 0.44
     rewired = np.arange(2 * _TARGETS, min(4 * _TARGETS, genes))
-    followed = rewired // _TARGETS ^ (tumour[:, None] & (rewired % _TARGETS % 2 == 1))
+    own, place = np.divmod(rewired, _TARGETS)
+    other = np.where(own == 2, 3, 2)
+    followed = np.where(tumour[:, None] & (place % 2 == 1), other, own)
     level[:, rewired] += rewiring * np.take_along_axis(modules, followed % modules.shape[1], 1)
     planted = min(planted, genes)
     level[:, :planted] += np.outer(tumour - 0.5, np.resize([effect, -effect], planted))
