@@ -3,13 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _ROWS, _COLUMNS, _CELL_WIDTH = 8, 8, 30
 _DIGITS = "{:.3g}".format
+# For matplotlib. They are here so that a process which only saves figures need not load `plot`.
+FIGURE_SETTINGS: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "text.parse_math": False,  # a "$" in a user's name is not a formula
+    "svg.fonttype": "none",  # text stays editable for a paper
+    "svg.hashsalt": "oncoloom",
+}
 
 
 @dataclass(frozen=True)

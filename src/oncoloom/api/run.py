@@ -159,8 +159,6 @@ def demo(
 
 
 def _run_study(study: Study, command: str, out: Path, workers: Workers, force: bool) -> Results:
-    workers.warm_up(
-        ["oncoloom.study.runner", "oncoloom.study.plan", *["shap"] * bool(study.signature)]
-    )
+    workers.warm_up(["oncoloom.signature.discover", *["shap"] * bool(study.signature)])
     start_read_log()  # anew, since the study file counts by its keys and not by its bytes
     return run_plan(plan_study(study, command, workers.jobs), out, workers, force=force)

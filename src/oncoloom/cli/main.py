@@ -1,7 +1,6 @@
 """The `oncoloom` command."""
 
 import errno
-import gc
 import sys
 from typing import Annotated
 
@@ -18,6 +17,7 @@ from oncoloom.cli.predict import predict, validate
 from oncoloom.cli.run import demo, init, run
 from oncoloom.cli.score import score
 from oncoloom.errors import InputError
+from oncoloom.runtime.collector import few_collections
 from oncoloom.runtime.memory import is_out_of_memory
 
 _DISK_FULL = "The disk is full. Free some space and run the same command: finished work is kept."
@@ -75,14 +75,11 @@ def _explained(error: Exception) -> str | None:
 
 def main() -> None:
     """Run a command. Bad input, a failing disk and a want of memory end in one message."""
-    # Imports make many long-lived objects, which the collector would keep going over.
-    gc.set_threshold(50_000)
     try:
-        app()
+        with few_collections():
+            app()
     except Exception as error:
         if (message := _explained(error)) is None:
             raise
         typer.echo(f"Error: {message}", err=True)
         sys.exit(2)
-    finally:
-        gc.freeze()

@@ -19,6 +19,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
+from oncoloom.display import FIGURE_SETTINGS
 from oncoloom.errors import InputError
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -28,17 +29,6 @@ CLASS_COLOURS = (BLUE, RED)  # negative, positive
 MARKERS = "o^sDvP*X<>"
 DIVERGING = "RdBu_r"
 
-_SETTINGS: Any = {
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "legend.fontsize": 8,
-    "text.parse_math": False,  # a "$" in a user's name is not a formula
-    "svg.fonttype": "none",  # text stays editable for a paper
-    "svg.hashsalt": "oncoloom",
-}
 _UNNAMED = ("_child", "_nolegend_")  # how matplotlib labels what was given no label
 _OFF_SCREEN = ContextVar("off_screen", default=False)
 
@@ -48,7 +38,7 @@ def house_style() -> Iterator[None]:
     """The settings under which the report's figures are built and saved, out of pyplot's sight."""
     token = _OFF_SCREEN.set(True)
     try:
-        with matplotlib.rc_context(_SETTINGS):
+        with matplotlib.rc_context(FIGURE_SETTINGS):
             yield
     finally:
         _OFF_SCREEN.reset(token)
@@ -63,8 +53,8 @@ def styled[**Arguments, Drawn](
     def in_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawn:
         # rc_context would also undo the interactive mode that a notebook's first figure turns on.
         settings: Any = matplotlib.rcParams
-        before = {key: settings[key] for key in _SETTINGS}
-        settings.update(_SETTINGS)
+        before = {key: settings[key] for key in FIGURE_SETTINGS}
+        settings.update(FIGURE_SETTINGS)
         try:
             return draw(*args, **kwargs)
         finally:

@@ -4,8 +4,10 @@ import warnings
 from io import StringIO
 from pathlib import Path
 
+import matplotlib
+
+from oncoloom.display import FIGURE_SETTINGS
 from oncoloom.io.writers import xml_safe
-from oncoloom.plot.style import house_style
 from oncoloom.report.blocks import Plot
 from oncoloom.runtime.atomic import written_whole
 
@@ -15,7 +17,7 @@ _DPI = 200
 def save_plot(folder: Path, plot: Plot) -> tuple[Path, Path]:
     """Write a figure as PNG and SVG."""
     png, svg = folder / f"{plot.name}.png", folder / f"{plot.name}.svg"
-    with house_style(), warnings.catch_warnings():
+    with matplotlib.rc_context(FIGURE_SETTINGS), warnings.catch_warnings():
         # Users' names may be in any script or of any length. The SVG and the tables keep them.
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
         # While a figure has a layout engine, even a spent one, each save draws it twice.

@@ -1,15 +1,14 @@
 """One way to run independent tasks: on this machine's cores or on a Dask cluster."""
 
-import gc
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from itertools import islice
-from threading import Thread
+from threading import Event, Thread
 from typing import Any
 
 import joblib
@@ -18,10 +17,14 @@ from threadpoolctl import threadpool_limits
 
 from oncoloom.errors import InputError
 from oncoloom.runtime.cluster import connected
+from oncoloom.runtime.collector import few_collections
 from oncoloom.runtime.progress import Progress
 
 _AHEAD = 4
 _MOST_JOBS, _MOST_WARMED = 1024, 8
+# Set while no tasks fill this machine's cores.
+CORES_SPARE = Event()
+CORES_SPARE.set()
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,9 @@ class Workers:
     def warm_up(self, modules: Sequence[str]) -> None:
         """Have the worker processes start and import these modules, while the caller goes on."""
         if self.cores > 1:
-            imports = self._in_processes(_prepare, modules, range(min(self.cores, _MOST_WARMED)))
+            turns = range(min(self.cores, _MOST_WARMED))
+            # One core is left to the caller.
+            imports = self._in_processes(import_modules, modules, turns, at_once=self.cores - 1)
             Thread(target=_exhaust, args=[imports], daemon=True).start()
 
     def map[Shared, Item, Result](
@@ -73,7 +78,8 @@ class Workers:
         elif self.cores == 1 or len(items) <= 1:
             results = self._in_turn(task, shared, items)
         else:
-            results = (self._in_threads if threads else self._in_processes)(task, shared, items)
+            spread = self._in_threads if threads else self._in_processes
+            results = _filling_the_cores(spread(task, shared, items))
         return self.progress.track(results, description, len(items))
 
     def _in_turn[Shared, Item, Result](
@@ -90,16 +96,19 @@ class Workers:
             yield from _in_order(futures, lambda: self.cores)
 
     def _in_processes[Shared, Item, Result](
-        self, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+        self,
+        task: Callable[[Shared, Item], Result],
+        shared: Shared,
+        items: Sequence[Item],
+        at_once: int | None = None,
     ) -> Iterator[Result]:
-        # loky replaces a worker that has grown, if only by importing a library. No task is lost.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+        sent = at_once or 2 * self.cores
         with joblib.parallel_config("loky", inner_max_num_threads=1):
-            parallel = joblib.Parallel(self.cores, return_as="generator", batch_size=1)
-        try:
+            parallel = joblib.Parallel(
+                self.cores, return_as="generator", batch_size=1, pre_dispatch=sent
+            )
+        with watching_processes():
             yield from parallel(joblib.delayed(task)(shared, item) for item in items)
-        except TerminatedWorkerError as error:
-            raise MemoryError("a worker was killed, most often for want of memory") from error
 
     def _on_cluster[Shared, Item, Result](
         self, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
@@ -111,12 +120,30 @@ class Workers:
             yield from _in_order(map(submit, items), cluster.slots)
 
 
-def _prepare(modules: Sequence[str], _: int) -> None:
-    # Imports make many long-lived objects, which the collector would keep going over.
-    gc.set_threshold(50_000)
-    for module in modules:
-        import_module(module)
-    gc.freeze()
+@contextmanager
+def watching_processes() -> Iterator[None]:
+    """Say in plain words what became of a worker process."""
+    # loky replaces a worker that has grown, if only by importing a library. No task is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+    try:
+        yield
+    except TerminatedWorkerError as error:
+        raise MemoryError("a worker was killed, most often for want of memory") from error
+
+
+def import_modules(modules: Sequence[str], _turn: int = 0) -> None:
+    """Make a new worker process ready for its tasks."""
+    with few_collections():
+        for module in modules:
+            import_module(module)
+
+
+def _filling_the_cores[Result](results: Iterator[Result]) -> Iterator[Result]:
+    CORES_SPARE.clear()
+    try:
+        yield from results
+    finally:
+        CORES_SPARE.set()
 
 
 def _exhaust(results: Iterator[None]) -> None:

@@ -3,18 +3,20 @@
 import logging
 import time
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from oncoloom import __version__
 from oncoloom.plot.style import house_style
 from oncoloom.report.blocks import Chapter, Plot
 from oncoloom.report.figure_files import save_plot
 from oncoloom.report.page import section_data
-from oncoloom.runtime.atomic import remove
+from oncoloom.runtime.atomic import PARTIAL_PREFIX, remove
+from oncoloom.runtime.backlog import Backlog
 from oncoloom.runtime.log import RUN_LOG, log, logged_to
 from oncoloom.runtime.own_files import input_files
 from oncoloom.runtime.reads import stop_read_log
@@ -62,6 +64,9 @@ def run_plan(plan: Plan, out: Path, workers: Workers, *, force: bool = False) ->
     with (
         claimed(out, plan.command, workers.progress, force=force) as folder,
         logged_to(folder.path / RUN_LOG),
+        Backlog(workers, [save_plot.__module__], "Figures") as figures,
+        # The other cores draw meanwhile, and BLAS threads that must wait for a core are very slow.
+        threadpool_limits(1),
     ):
         stop_read_log()
         log(f"oncoloom {plan.command}: {plan.title} (seed {plan.seed}, jobs {workers.cores})")
@@ -76,7 +81,7 @@ def run_plan(plan: Plan, out: Path, workers: Workers, *, force: bool = False) ->
             remove(folder.result_file(name))
         for caution in filter(None, (stage.caution for stage in plan.stages)):
             workers.progress.say(caution)
-        run = _Run(plan, fingerprints, folder, workers, force, records)
+        run = _Run(plan, fingerprints, folder, workers, force, records, figures)
         all_kept = records.keys() == {*fingerprints, *folder.recorded_stages()}
         if not (all_kept and MANIFEST in folder.ledger.entries):
             folder.discard_all_but(records)
@@ -85,8 +90,8 @@ def run_plan(plan: Plan, out: Path, workers: Workers, *, force: bool = False) ->
                 workers.progress.say(f"{stage.name}: unchanged, kept")
             else:
                 log(f"{stage.name}: started")
-                records[stage.name] = run.present(stage, shown[stage.name])
-                log(f"{stage.name}: finished in {records[stage.name].seconds:.1f} s")
+                run.present(stage, shown[stage.name])
+        figures.finish()
         folder.discard_results_except(fingerprints)
         in_order = [records[stage.name] for stage in plan.stages]
         read = [*named, *(file for files in companions.values() for file in files)]
@@ -122,7 +127,8 @@ class _Run:
     folder: RunFolder
     workers: Workers
     force: bool
-    records: Mapping[str, StageRecord]
+    records: dict[str, StageRecord]
+    figures: Backlog
     results: dict[str, object] = field(default_factory=dict)
 
     def context(self, stage: Stage) -> StageContext:
@@ -143,42 +149,46 @@ class _Run:
             self.results[stage.name] = result
         return self.results[stage.name]
 
-    def present(self, stage: Stage, key: str) -> StageRecord:
-        start, context, work = time.perf_counter(), self.context(stage), stage.work
+    def present(self, stage: Stage, key: str) -> None:
+        """Compute and word a stage. It is kept once its figures are drawn, beside later stages."""
+        start, work = time.perf_counter(), stage.work
+        staging = self.folder.path / f"{PARTIAL_PREFIX}stage-{stage.name}"
         result = self.result(stage)
         with house_style():
-            chapter = work.chapter(result, context.folder)
+            chapter = work.chapter(result, self.folder.path)
         if work.save:
-            work.save(result, context.staging)
-        return _keep(stage, key, chapter, context, self.folder, start)
+            work.save(result, staging)
+        plots = [b for section in chapter.sections for b in section.blocks if isinstance(b, Plot)]
+        seconds = round(time.perf_counter() - start, 2)
+        self.figures.add(
+            [partial(save_plot, staging / "figures", plot) for plot in plots],
+            then=partial(self._keep, stage, key, chapter, staging, seconds),
+        )
+        if work.stores:  # A store without its record would be checked all over again.
+            self.figures.finish()
 
-
-def _keep(
-    stage: Stage, key: str, chapter: Chapter, context: StageContext, folder: RunFolder, start: float
-) -> StageRecord:
-    plots = [b for section in chapter.sections for b in section.blocks if isinstance(b, Plot)]
-    # Figures are files on this machine, so they never go to a cluster.
-    local = replace(context.workers, scheduler=None)
-    saved = local.map(save_plot, context.staging / "figures", plots, f"Figures: {stage.name}")
-    list(saved if plots else ())
-    files = input_files(context.staging) if context.staging.is_dir() else []
-    tables: Mapping[str, pd.DataFrame] = chapter.tables
-    if chapter.per_gene is not None:
-        tables = {**tables, PER_GENE: chapter.per_gene}
-    record = StageRecord(
-        name=stage.name,
-        fingerprint=key,
-        seconds=round(time.perf_counter() - start, 2),
-        files=[file.relative_to(context.staging).as_posix() for file in files],
-        stores=list(stage.work.stores),
-        tables=list(tables),
-        sections=[section_data(section) for section in chapter.sections],
-        findings=[asdict(finding) for finding in chapter.findings],
-        methods=chapter.methods,
-        references=list(chapter.references),
-    )
-    folder.keep(record, tables, context.staging)
-    for finding in chapter.findings:
-        if finding.level == "warning":
-            log(f"{stage.name}: {finding.text}", logging.WARNING)
-    return record
+    def _keep(
+        self, stage: Stage, key: str, chapter: Chapter, staging: Path, seconds: float
+    ) -> None:
+        files = input_files(staging) if staging.is_dir() else []
+        tables: Mapping[str, pd.DataFrame] = chapter.tables
+        if chapter.per_gene is not None:
+            tables = {**tables, PER_GENE: chapter.per_gene}
+        record = StageRecord(
+            name=stage.name,
+            fingerprint=key,
+            seconds=seconds,
+            files=[file.relative_to(staging).as_posix() for file in files],
+            stores=list(stage.work.stores),
+            tables=list(tables),
+            sections=[section_data(section) for section in chapter.sections],
+            findings=[asdict(finding) for finding in chapter.findings],
+            methods=chapter.methods,
+            references=list(chapter.references),
+        )
+        self.folder.keep(record, tables, staging)
+        self.records[stage.name] = record
+        for finding in chapter.findings:
+            if finding.level == "warning":
+                log(f"{stage.name}: {finding.text}", logging.WARNING)
+        log(f"{stage.name}: finished in {seconds:.1f} s")

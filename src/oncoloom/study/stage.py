@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from oncoloom.report.blocks import Chapter
-from oncoloom.runtime.atomic import PARTIAL_PREFIX
 from oncoloom.runtime.reads import take_read_log
 from oncoloom.runtime.workers import Workers
 
@@ -36,11 +35,6 @@ class StageContext:
     def optional[Earlier](self, stage: str, kind: type[Earlier]) -> Earlier | None:
         """The same, for a stage that the study may lack."""
         return self.result(stage, kind) if stage in self.results else None
-
-    @property
-    def staging(self) -> Path:
-        """Where files are written. They move into ``folder`` once the stage is whole."""
-        return self.folder / f"{PARTIAL_PREFIX}stage"
 
 
 @dataclass(frozen=True, eq=False)
