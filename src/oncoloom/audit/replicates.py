@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ _MOST_SAMPLES_OF_A_PATIENT, _MOST_ACROSS_OUTCOMES = 12, 4
 # The share of the other samples that may lie closer than a patient's own. Chance gives one half.
 _RESEMBLES, _SURE = 0.25, 0.001
 _GROUPS_TESTED = 300
+_ROUNDING = 1e-9
 
 
 def near_copies(first: Cohort, second: Cohort | None = None) -> pd.DataFrame:
@@ -62,7 +64,7 @@ def join_patients(patient: pd.Series, pairs: pd.DataFrame) -> pd.Series:
 def clusters_of(cohort: Cohort) -> pd.Series:
     """Numbers for the sets of samples that lie much closer to each other than to any other."""
     ranks = _profiles([cohort])
-    sets = _clusters(ranks[0], _ALIKE, np.inf)[0] if ranks else range(len(cohort.samples))
+    sets = _clusters(ranks[0], _ALIKE, np.inf).sets if ranks else range(len(cohort.samples))
     return pd.Series(sets, cohort.samples.index)
 
 
@@ -137,64 +139,91 @@ def _profiles(cohorts: list[Cohort]) -> list[Floats]:
 def _sets_of_copies(profiles: Floats) -> Ints:
     """A number for each sample, which its copies share."""
     furthest = (1 - _COPY_CORRELATION) * profiles.shape[1] / 6  # a percentile's variance is 1/12
-    sets, radius = _clusters(profiles, _NEAR_COPY, furthest)
+    sets, radius, nearest = _clusters(profiles, _NEAR_COPY, furthest)
     first = np.unique(sets, return_index=True)[1]
     # A uniform tissue far from the rest is tight as well, but no tighter than the rest are.
-    spacing = np.median(_distances_to(profiles[first], 1)) if len(first) >= _FEWEST_DISTINCT else 0
+    spacing = 0.0
+    if len(first) >= _FEWEST_DISTINCT:
+        spacing = float(np.median(_nearest_among(profiles, first, nearest)[:, 1]))
     loose = (
         pd.Series(radius).groupby(sets).transform("median").to_numpy() > 2 * _NEAR_COPY * spacing
     )
     sets = np.where(loose, np.arange(len(sets)), first[sets])
     # Each copy then counts once, so that it cannot hide a looser copy as its third neighbour.
     first = np.unique(sets)
-    kept = profiles[first]
+    nearest = _nearest_among(profiles, first, nearest)
     floor = 1e-3 * np.median(np.square(profiles - profiles.mean(axis=0)).sum(axis=1))
-    reach = (_NEAR_COPY * _distances_to(kept, _NEIGHBOUR)).clip(floor, furthest)
-    return _mutual(kept, reach)[np.searchsorted(first, sets)]
+    reach = (_NEAR_COPY * nearest[:, -1]).clip(floor, furthest)
+    return _mutual(profiles[first], reach, nearest)[np.searchsorted(first, sets)]
 
 
-def _clusters(profiles: Floats, ratio: float, furthest: float) -> tuple[Ints, Floats]:
-    """Sets whose members' distances end in a jump by 1 / ``ratio``, and each sample's radius."""
+class _Clusters(NamedTuple):
+    """For each sample: its set, its radius, and its distance to itself and its next neighbours."""
+
+    sets: Ints
+    radius: Floats
+    nearest: Floats
+
+
+def _clusters(profiles: Floats, ratio: float, furthest: float) -> _Clusters:
+    """Sets whose members' distances end in a jump by 1 / ``ratio``.
+
+    Only this compares every pair of samples. The later steps look again at those with close twins.
+    """
+    everyone = np.arange(len(profiles))
     radius = np.zeros(len(profiles))
-    for part, squared in _squared_distances(profiles):
-        ordered = np.sort(squared)
+    nearest = np.empty((len(profiles), min(_NEIGHBOUR + 1, len(profiles))))
+    for rows, ordered in _squared_distances(profiles, everyone, everyone):
+        ordered.sort()
+        nearest[rows] = ordered[:, : _NEIGHBOUR + 1]
         # The last jump within the nearer half, or beyond it where a sample has no other.
         jumps = (ordered[:, :-1] <= ratio * ordered[:, 1:]) & (ordered[:, :-1] <= furthest)
         near = jumps[:, : max(2, len(profiles) // _FEWEST_DISTINCT)]
-        for row, (close, anywhere) in enumerate(zip(near, jumps, strict=True)):
+        for row, distances, close, anywhere in zip(rows, ordered, near, jumps, strict=True):
             ends = np.flatnonzero(close[1:])[-1:] + 1
             ends = ends if len(ends) else np.flatnonzero(anywhere[1:])[:1] + 1
-            radius[part.start + row] = ordered[row, ends].sum()
-    return _mutual(profiles, radius), radius
+            radius[row] = distances[ends].sum()
+    return _Clusters(_mutual(profiles, radius, nearest), radius, nearest)
 
 
-def _mutual(profiles: Floats, reach: Floats) -> Ints:
+def _mutual(profiles: Floats, reach: Floats, nearest: Floats) -> Ints:
     """Sets of samples that lie within each other's reach."""
     first = np.arange(len(profiles))
     sets: Ints = first
-    for part, squared in _squared_distances(profiles):
-        rows, columns = np.nonzero(squared <= np.minimum(reach[part, None], reach) + 1e-9)
+    reaching = np.flatnonzero((nearest[:, 1:2] <= reach[:, None] + 2 * _ROUNDING).any(axis=1))
+    for rows, squared in _squared_distances(profiles, reaching, reaching):
+        ours, theirs = np.nonzero(
+            squared <= np.minimum(reach[rows, None], reach[reaching]) + _ROUNDING
+        )
         lead = np.unique(sets, return_index=True)[1][sets]
-        sets = _linked(np.r_[rows + part.start, first], np.r_[columns, lead], count=len(first))
+        sets = _linked(np.r_[rows[ours], first], np.r_[reaching[theirs], lead], count=len(first))
     return sets
 
 
-def _distances_to(profiles: Floats, neighbour: int) -> Floats:
-    place = min(neighbour, len(profiles) - 1)
-    return np.concatenate(
-        [
-            np.partition(squared, place)[:, place].copy()
-            for _, squared in _squared_distances(profiles)
-        ]
-    )
+def _nearest_among(profiles: Floats, kept: Ints, nearest: Floats) -> Floats:
+    """The rows of ``nearest`` for the samples at ``kept``, as if there were no others."""
+    bereft = np.zeros(len(profiles), bool)
+    others = np.setdiff1d(np.arange(len(profiles)), kept)
+    for rows, squared in _squared_distances(profiles, kept, others):
+        bereft[rows] = squared.min(axis=1) <= nearest[rows, -1] + _ROUNDING
+    among = nearest[:, : len(kept)].copy()
+    for rows, squared in _squared_distances(profiles, np.flatnonzero(bereft), kept):
+        among[rows] = np.sort(squared)[:, : _NEIGHBOUR + 1]
+    return among[kept]
 
 
-def _squared_distances(profiles: Floats) -> Iterator[tuple[slice, Floats]]:
+def _squared_distances(
+    profiles: Floats, rows: Ints, columns: Ints
+) -> Iterator[tuple[Ints, Floats]]:
+    """Blocks of ``rows``, each with its distances to the samples at ``columns``."""
+    if not (len(rows) and len(columns)):
+        return
     centred = profiles - profiles.mean(axis=0, dtype=np.float64)
-    lengths = np.einsum("ij,ij->i", centred, centred)
-    for start in range(0, len(centred), SAMPLES_PER_BLOCK):
-        part = slice(start, start + SAMPLES_PER_BLOCK)
-        yield part, (lengths[part, None] + lengths - 2 * centred[part] @ centred.T).clip(0)
+    lengths, others = np.einsum("ij,ij->i", centred, centred), centred[columns].T
+    for block in np.split(rows, range(SAMPLES_PER_BLOCK, len(rows), SAMPLES_PER_BLOCK)):
+        squared = -2 * centred[block] @ others
+        squared += lengths[block, None] + lengths[columns]
+        yield block, squared.clip(0, out=squared)
 
 
 def _linked(*ends: Ints, count: int) -> Ints:
