@@ -55,7 +55,6 @@ class TwoClassScorer:
         self.levels = np.flatnonzero(
             new_stratum | np.r_[True, np.diff(probability[self.order]) != 0]
         )
-        self.first_level = np.flatnonzero(new_stratum[self.levels])
         self.stratum_of_level = np.cumsum(new_stratum[self.levels]) - 1
         self.stratum_size = np.unique(ordered, return_counts=True)[1][:, None]
 
@@ -105,25 +104,20 @@ class TwoClassScorer:
 
     def _areas(self, weights: Floats, right: Floats, wrong: Floats) -> dict[str, Floats]:
         """Strata count by pairs / size, as in van Elteren's test."""
-        ordered, is_positive = weights[self.order], self.label[self.order, None]
-        positive = np.add.reduceat(ordered * is_positive, self.levels)
-        negative = np.add.reduceat(ordered * ~is_positive, self.levels)
-        positive_so_far, negative_so_far = self._running(positive), self._running(negative)
-        positives, negatives, concordant = (
-            np.add.reduceat(part, self.first_level)
-            for part in (positive, negative, negative * (positive_so_far - positive / 2))
+        from oncoloom.stats.areas import area_sums  # late: scoring a sample must not load numba
+
+        positives, negatives, concordant, precision = area_sums(
+            np.ascontiguousarray(weights, float),
+            np.array(self.label),
+            self.order,
+            self.levels,
+            self.stratum_of_level,
         )
         pairs = (positives * negatives / self.stratum_size).sum(axis=0)
         auroc = (concordant / self.stratum_size).sum(axis=0) / pairs
-        precision = positive_so_far / (positive_so_far + negative_so_far).clip(1e-300)
-        auprc = (positive * precision).sum(axis=0) / positives.sum(axis=0)
+        auprc = precision.sum(axis=0) / positives.sum(axis=0)
         evidence = np.minimum(positives, negatives).sum(axis=0)
         return {
             name: ((value * evidence + right) / (evidence + right + wrong)).clip(0, 1)
             for name, value in (("auroc", auroc), ("auprc", auprc))
         }
-
-    def _running(self, weights: Floats) -> Floats:
-        """Running totals that start again in each stratum."""
-        totals = np.cumsum(weights, axis=0)
-        return np.asarray(totals - (totals - weights)[self.first_level][self.stratum_of_level])

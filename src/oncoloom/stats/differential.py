@@ -83,9 +83,11 @@ def centred(values: Floats) -> tuple[Floats, Floats]:
     # Shifting by a value of its own makes a constant column exactly zero.
     highest = np.fmax.reduce(values, axis=0)
     block = values.astype(np.float64) - highest
-    shift = np.nansum(block, axis=0) / np.maximum((~np.isnan(block)).sum(axis=0), 1)
-    block -= shift
-    return np.asarray(np.nan_to_num(block, copy=False)), highest + shift
+    gaps = np.isnan(block)
+    np.copyto(block, 0, where=gaps)
+    shift = block.sum(axis=0) / np.maximum(len(block) - np.count_nonzero(gaps, axis=0), 1)
+    np.subtract(block, shift, out=block, where=~gaps)
+    return block, highest + shift
 
 
 def _leverage_adjusted(contrast: Floats, basis: Floats, clusters: Ints) -> sparse.csr_array:

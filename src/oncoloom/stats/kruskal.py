@@ -46,32 +46,57 @@ def kruskal_p(statistics: Floats) -> Floats:
 def _statistics(genes: Floats, order: Ints, labels: Ints, masks: Bools, classes: int) -> Floats:
     count = genes.shape[1]
     result = np.zeros((len(masks), classes, len(genes)))
-    # Four sums in turn, so that an addition need not wait for the one before it.
-    rank_sums = np.empty((4, classes))
+    sizes = np.zeros((len(masks), classes))
     for subset in range(len(masks)):
-        member, label, sizes = masks[subset].astype(np.float64), labels[subset], np.zeros(classes)
         for row in range(count):
-            sizes[label[row]] += member[row]
-        n = member.sum()
-        for gene in range(len(genes)):
-            values, rows = genes[gene], order[gene]
-            below = tied = ties = rank_sums[:] = 0.0
-            first_tied = 0
-            for place in range(count):
-                row = rows[place]
-                tied += member[row]
-                if place + 1 == count or values[rows[place + 1]] != values[row]:
-                    rank = below + (tied + 1) / 2
-                    rank_sums[place & 3, label[row]] += member[row] * rank
-                    if first_tied < place:
-                        for other in rows[first_tied:place]:
-                            rank_sums[0, label[other]] += member[other] * rank
-                        ties += tied * tied * tied - tied
-                    below += tied
-                    tied, first_tied = 0.0, place + 1
-            for group, size in enumerate(sizes):
+            sizes[subset, labels[subset, row]] += masks[subset, row]
+    # Shuffled labels all have the same samples, and so the same ranks.
+    as_before = [at > 0 and (masks[at] == masks[at - 1]).all() for at in range(len(masks))]
+    first, after = np.empty((2, count), np.uint32)
+    below, doubled = np.zeros(count + 1, np.int32), np.empty(count, np.int32)
+    for gene in range(len(genes)):
+        _runs_of_ties(genes[gene], order[gene], first, after)
+        n = ties = 0.0
+        for subset in range(len(masks)):
+            if not as_before[subset]:
+                ties = _doubled_ranks(order[gene], masks[subset], first, after, below, doubled)
+                n = float(below[count])
+            label = labels[subset]
+            for group in range(classes):
+                size, doubled_sum = sizes[subset, group], 0
                 variance = size * (n - size) * (n**3 - n - ties) / (12 * n * (n - 1))
                 if variance > 0:
-                    excess = rank_sums[:, group].sum() - size * (n + 1) / 2
+                    for row in range(count):
+                        doubled_sum += doubled[row] if label[row] == group else 0
+                    excess = doubled_sum / 2 - size * (n + 1) / 2
                     result[subset, group, gene] = excess**2 / variance
     return result
+
+
+@compiled()
+def _runs_of_ties(values: Floats, rows: Ints, first: Ints, after: Ints) -> None:
+    """For each place in sorted order, where its run of equal values starts and ends."""
+    count = len(rows)
+    start, end = 0, count
+    for place in range(count):
+        start = start if place and values[rows[place]] == values[rows[place - 1]] else place
+        first[place] = start
+    for place in range(count - 1, -1, -1):
+        after[place] = end
+        end = place if first[place] == place else end
+
+
+@compiled()
+def _doubled_ranks(
+    rows: Ints, member: Bools, first: Ints, after: Ints, below: Ints, doubled: Ints
+) -> float:
+    """Write twice each member's rank, and zero for the others. Return the correction for ties."""
+    seen, ties = 0, 0
+    for place, row in enumerate(rows):
+        seen += member[row]
+        below[place + 1] = seen
+    for place, row in enumerate(rows):
+        low, high = below[first[place]], below[after[place]]
+        doubled[row] = member[row] * (low + high + 1)
+        ties += member[row] * ((high - low) * (high - low) - 1)
+    return float(ties)

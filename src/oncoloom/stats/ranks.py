@@ -61,25 +61,41 @@ def _fill(
     result: Floats, values: Floats, order: Ints, rows: Ints, place: Ints, usual: Ints
 ) -> None:
     width = result.shape[1]
-    ascending, level, slots = np.empty(width, np.intp), np.empty(width), np.empty(width)
+    # Unsigned positions spare the compiled loop its checks for negative ones.
+    ascending, level = np.empty(width + 1, np.uint32), np.empty(width + 1, values.dtype)
+    slots, evenly_for = np.empty(width), -1
     for at in range(len(rows)):
         row, out, known = values[rows[at]], result[at], 0
         for column in order[rows[at]]:
-            if place[column] >= 0 and row[column] == row[column]:
-                ascending[known], level[known] = place[column], row[column]
-                known += 1
+            # Always written and only sometimes kept, since a branch here is hard to predict.
+            ascending[known], level[known] = max(place[column], 0), row[column]
+            known += int((place[column] >= 0) & (row[column] == row[column]))
+        # Loops, since numba takes seconds to compile array expressions, for each kind of matrix.
         if len(usual) and known < width:
-            out[ascending[:known]] = 0
-            slots[:known] = (np.flatnonzero(out[usual] == 0) + 0.5) / width
-        else:
-            slots[:known] = (np.arange(known) + 0.5) / known
-        start, total = 0, 0.0
-        for end in range(1, known + 1):
-            total += slots[end - 1]
-            if end == known or level[end] != level[start]:
+            for rank in range(known):
+                out[ascending[rank]] = 0
+            free, evenly_for = 0, -1
+            for slot, column in enumerate(usual):
+                if out[column] == 0:
+                    slots[free] = (slot + 0.5) / width
+                    free += 1
+        elif evenly_for != known:
+            evenly_for = known
+            for rank in range(known):
+                slots[rank] = (rank + 0.5) / known
+        start = 0
+        while start < known:
+            end, total = start + 1, slots[start]
+            while end < known and level[end] == level[start]:
+                total += slots[end]
+                end += 1
+            if end == start + 1:
+                out[ascending[start]] = total
+            else:
+                shared = total / (end - start)
                 for tied in range(start, end):
-                    out[ascending[tied]] = total / (end - start)
-                start, total = end, 0.0
+                    out[ascending[tied]] = shared
+            start = end
 
 
 @cache
