@@ -65,8 +65,8 @@ def test_running_out_gives_one_message(error, monkeypatch, capsys):
         raise error
 
     monkeypatch.setattr(cli, "app", fail)
-    monkeypatch.setattr(cli.gc, "freeze", lambda: None)
-    monkeypatch.setattr(cli.gc, "set_threshold", lambda _: None)
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    monkeypatch.setattr("gc.set_threshold", lambda _: None)
     with pytest.raises(SystemExit, match="2"):
         cli.main()
     (message,) = capsys.readouterr().err.splitlines()

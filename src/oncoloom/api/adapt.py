@@ -8,6 +8,7 @@ from oncoloom.io.tables import TableSource
 from oncoloom.io.text import PathLike
 from oncoloom.models.predictor import Predictor
 from oncoloom.report.sections.adaptation import adaptation_chapter
+from oncoloom.runtime.cores import within_jobs
 from oncoloom.runtime.terminal import progress_unless
 from oncoloom.runtime.workers import Workers
 from oncoloom.study.cohorts import LabelKeys
@@ -19,6 +20,7 @@ from oncoloom.study.stage import Stage
 from oncoloom.study.stages import adaptation
 
 
+@within_jobs
 def adapt(
     run: PathLike | Predictor,
     expression: ExpressionSource,
@@ -33,6 +35,7 @@ def adapt(
     unit: str | None = None,
     layer: str | None = None,
     annotation: TableSource | None = None,
+    jobs: int | None = None,
     quiet: bool = False,
     force: bool = False,
 ) -> Results | Predictor:
@@ -55,6 +58,7 @@ def adapt(
         unit: The unit of the values. By default it is read from them.
         layer: Which layer, assay, R object or kind of column to read, of several.
         annotation: A table that gives the gene of each probe or transcript.
+        jobs: How many cores to use; by default all.
         quiet: Print nothing.
         force: Replace results in ``out`` that someone has edited.
 

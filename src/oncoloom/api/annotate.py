@@ -9,6 +9,7 @@ from oncoloom.io.expression import ExpressionSource, read_expression
 from oncoloom.io.gene_list import GeneSource, read_gene_list
 from oncoloom.io.tables import TableSource
 from oncoloom.io.text import PathLike
+from oncoloom.runtime.cores import within_jobs
 from oncoloom.runtime.terminal import progress_unless
 from oncoloom.runtime.workers import Workers
 from oncoloom.study.evidence import EvidenceKeys, plan_given_genes
@@ -22,6 +23,7 @@ from oncoloom.study.stages.ppi import PpiKeys
 from oncoloom.study.stages.survival import SurvivalKeys
 
 
+@within_jobs
 def annotate(
     genes: GeneSource,
     *,

@@ -16,6 +16,7 @@ from oncoloom.models.predictor import Prediction, Predictor
 from oncoloom.models.reasons import Reasons, scored_samples
 from oncoloom.outcomes.two_classes import TwoClasses
 from oncoloom.report.explanation_limits import limits
+from oncoloom.runtime.cores import within_jobs
 from oncoloom.runtime.terminal import progress_unless
 from oncoloom.study.new_samples import cautions, read_new_samples
 from oncoloom.study.output_files import output_file, table_path
@@ -25,6 +26,7 @@ MOST_TOP = 10**6
 _MOST_ROWS = 5 * 10**6
 
 
+@within_jobs
 def explain(
     run: PathLike | Predictor,
     expression: ExpressionSource,
@@ -38,6 +40,7 @@ def explain(
     unit: str | None = None,
     layer: str | None = None,
     annotation: TableSource | None = None,
+    jobs: int | None = None,
     quiet: bool = False,
     force: bool = False,
 ) -> pd.DataFrame:
@@ -56,6 +59,7 @@ def explain(
         unit: The unit of the values. By default it is read from each sample alone.
         layer: The AnnData layer, or the column of a STAR, RSEM or Salmon file.
         annotation: A table that gives the gene of each probe or transcript.
+        jobs: How many cores to use; by default all.
         quiet: Print nothing.
         force: Replace any other file at ``out`` too.
 

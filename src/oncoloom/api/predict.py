@@ -16,6 +16,7 @@ from oncoloom.io.text import PathLike
 from oncoloom.io.writers import write_table
 from oncoloom.models.predictor import Predictor
 from oncoloom.models.reasons import Reasons
+from oncoloom.runtime.cores import within_jobs
 from oncoloom.runtime.terminal import progress_unless
 from oncoloom.study.new_samples import cautions, read_new_samples
 from oncoloom.study.output_files import output_file, table_path
@@ -23,6 +24,7 @@ from oncoloom.study.output_files import output_file, table_path
 _GENES_ON_PAGE = 15
 
 
+@within_jobs
 def predict(
     run: PathLike | Predictor,
     expression: ExpressionSource,
@@ -37,6 +39,7 @@ def predict(
     unit: str | None = None,
     layer: str | None = None,
     annotation: TableSource | None = None,
+    jobs: int | None = None,
     quiet: bool = False,
     force: bool = False,
 ) -> pd.DataFrame:
@@ -55,6 +58,7 @@ def predict(
         unit: The unit of the values. By default it is read from each sample alone.
         layer: Which layer, assay, R object or kind of column to read, of several.
         annotation: A table that gives the gene of each probe or transcript.
+        jobs: How many cores to use; by default all.
         quiet: Do not print which genes are missing and which samples have no score.
         force: Replace any other file at ``out`` too.
 

@@ -2,26 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from oncoloom.errors import InputError, quote_some
 from oncoloom.io.expression import ExpressionSource
 from oncoloom.io.tables import TableSource
 from oncoloom.io.text import PathLike
+from oncoloom.runtime.cores import within_jobs
 from oncoloom.runtime.reads import start_read_log
 from oncoloom.runtime.terminal import progress_unless
 from oncoloom.runtime.workers import Workers
 from oncoloom.study.folder import DEMO_INPUTS, claimed, output_folder
 from oncoloom.study.keys import check_seed
-from oncoloom.study.plan import plan_study
 from oncoloom.study.results import Results
-from oncoloom.study.runner import run_plan
-from oncoloom.study.simulate import RELAPSE_STUDY, write_demo_study
-from oncoloom.study.study_file import Study, read_study
+
+if TYPE_CHECKING:
+    from oncoloom.study.study_file import Study
 
 DEMO_RELAPSE = "relapse"
+# The workers import these meanwhile, which is why most of this module's imports come late.
+_FOR_WORKERS = ("oncoloom.signature.discover", "shap")
 
 
+@within_jobs
 def run(
     study: PathLike | Mapping[str, Any] | None = None,
     *,
@@ -117,12 +120,16 @@ def run(
     out = output_folder(out, "run")
     workers = Workers(jobs, scheduler, progress_unless(quiet))
     defaults = {"cohort": cohort, "classify": {}, "signature": {}}
-    keys = read_study(defaults if study is None else study, workers.progress)
-    if seed is not None:
-        keys = keys.model_copy(update={"seed": check_seed(seed)})
-    return _run_study(keys, "run", out, workers, force)
+    with workers.warming_up(_FOR_WORKERS):
+        from oncoloom.study.study_file import read_study
+
+        keys = read_study(defaults if study is None else study, workers.progress)
+        if seed is not None:
+            keys = keys.model_copy(update={"seed": check_seed(seed)})
+        return _run_study(keys, "run", out, workers, force)
 
 
+@within_jobs
 def demo(
     out: PathLike = "oncoloom-demo",
     *,
@@ -148,17 +155,23 @@ def demo(
     out = output_folder(out, "demo")
     workers = Workers(jobs, progress=progress_unless(quiet))
     check_seed(seed)
-    with (
-        claimed(out, "demo", workers.progress, force=force) as folder,
-        folder.writing(DEMO_INPUTS) as staging,
-    ):
-        study = write_demo_study(staging / "inputs", seed).relative_to(staging)
-    relapse = read_study((out / study).with_name(RELAPSE_STUDY))
-    _run_study(relapse, "run", out / DEMO_RELAPSE, workers, force)
-    return _run_study(read_study(out / study), "demo", out, workers, force)
+    with workers.warming_up(_FOR_WORKERS):
+        from oncoloom.study.simulate import RELAPSE_STUDY, write_demo_study
+        from oncoloom.study.study_file import read_study
+
+        with (
+            claimed(out, "demo", workers.progress, force=force) as folder,
+            folder.writing(DEMO_INPUTS) as staging,
+        ):
+            study = write_demo_study(staging / "inputs", seed).relative_to(staging)
+        relapse = read_study((out / study).with_name(RELAPSE_STUDY))
+        _run_study(relapse, "run", out / DEMO_RELAPSE, workers, force)
+        return _run_study(read_study(out / study), "demo", out, workers, force)
 
 
 def _run_study(study: Study, command: str, out: Path, workers: Workers, force: bool) -> Results:
-    workers.warm_up(["oncoloom.signature.discover", *["shap"] * bool(study.signature)])
+    from oncoloom.study.plan import plan_study
+    from oncoloom.study.runner import run_plan
+
     start_read_log()  # anew, since the study file counts by its keys and not by its bytes
     return run_plan(plan_study(study, command, workers.jobs), out, workers, force=force)

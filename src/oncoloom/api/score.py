@@ -19,6 +19,7 @@ from oncoloom.io.gene_list import GeneList, GeneSource
 from oncoloom.io.tables import TableSource
 from oncoloom.io.text import PathLike
 from oncoloom.io.writers import write_table
+from oncoloom.runtime.cores import within_jobs
 from oncoloom.runtime.progress import Progress
 from oncoloom.runtime.terminal import progress_unless
 from oncoloom.study.activity_sets import ActivityKeys, GeneSetSource, read_activity_sets
@@ -30,6 +31,7 @@ from oncoloom.study.output_files import output_file, table_path
 _ENDING = re.compile(r"(?i)(\.(tsv|csv|txt|xlsx?|parquet|gz|zip))+$")
 
 
+@within_jobs
 def score(
     expression: ExpressionSource,
     *,
@@ -43,6 +45,7 @@ def score(
     unit: str | None = None,
     layer: str | None = None,
     annotation: TableSource | None = None,
+    jobs: int | None = None,
     quiet: bool = False,
     force: bool = False,
 ) -> pd.DataFrame:
@@ -64,6 +67,7 @@ def score(
         unit: The unit of the values. By default it is read from them.
         layer: The AnnData layer, or the column of a STAR, RSEM or Salmon file.
         annotation: A table that gives the gene of each probe or transcript.
+        jobs: How many cores to use; by default all.
         quiet: Do not print what was left out.
         force: Replace any other file at ``out`` too.
 

@@ -8,6 +8,7 @@ from oncoloom.io.expression import ExpressionSource
 from oncoloom.io.tables import TableSource
 from oncoloom.io.text import PathLike
 from oncoloom.plot.labels import model_title
+from oncoloom.runtime.cores import within_jobs
 from oncoloom.runtime.terminal import progress_unless
 from oncoloom.runtime.workers import Workers
 from oncoloom.study.assays import read_assays, with_layers
@@ -21,6 +22,7 @@ from oncoloom.study.stage import Stage
 from oncoloom.study.stages import data, validation
 
 
+@within_jobs
 def validate(
     run: PathLike,
     *,

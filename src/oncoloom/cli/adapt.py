@@ -25,6 +25,7 @@ def adapt(
     unit: options.UnitName = None,
     layer: options.Layer = None,
     annotation: options.Annotation = None,
+    jobs: options.Jobs = None,
     quiet: options.Quiet = False,
     force: options.Force = False,
 ) -> None:
@@ -42,6 +43,7 @@ def adapt(
         unit=unit,
         layer=layer,
         annotation=annotation,
+        jobs=jobs,
         quiet=quiet,
         force=force,
     )

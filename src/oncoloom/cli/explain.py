@@ -29,6 +29,7 @@ def explain(
     unit: options.UnitName = None,
     layer: options.Layer = None,
     annotation: options.Annotation = None,
+    jobs: options.Jobs = None,
     quiet: options.Quiet = False,
     force: Replace = False,
 ) -> None:
@@ -45,6 +46,7 @@ def explain(
         unit=unit,
         layer=layer,
         annotation=annotation,
+        jobs=jobs,
         quiet=quiet,
         force=force,
     )

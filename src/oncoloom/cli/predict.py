@@ -31,6 +31,7 @@ def predict(
     unit: options.UnitName = None,
     layer: options.Layer = None,
     annotation: options.Annotation = None,
+    jobs: options.Jobs = None,
     quiet: options.Quiet = False,
     force: Replace = False,
 ) -> None:
@@ -48,6 +49,7 @@ def predict(
         unit=unit,
         layer=layer,
         annotation=annotation,
+        jobs=jobs,
         quiet=quiet,
         force=force,
     )

@@ -36,6 +36,7 @@ def score(
     unit: options.UnitName = None,
     layer: options.Layer = None,
     annotation: options.Annotation = None,
+    jobs: options.Jobs = None,
     quiet: options.Quiet = False,
     force: Replace = False,
 ) -> None:
@@ -52,6 +53,7 @@ def score(
         unit=unit,
         layer=layer,
         annotation=annotation,
+        jobs=jobs,
         quiet=quiet,
         force=force,
     )

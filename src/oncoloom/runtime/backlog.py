@@ -84,4 +84,4 @@ class Backlog:
 
         for _ in range(self._count):
             threads.submit(hand_over, partial(import_modules, self._modules))
-        return partial(threads.submit, hand_over)
+        return lambda job: threads.submit(hand_over, job)

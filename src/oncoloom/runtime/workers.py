@@ -8,20 +8,20 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from itertools import islice
-from threading import Event, Thread
+from threading import Event
 from typing import Any
 
 import joblib
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
 
-from oncoloom.errors import InputError
 from oncoloom.runtime.cluster import connected
 from oncoloom.runtime.collector import few_collections
+from oncoloom.runtime.cores import check_jobs
 from oncoloom.runtime.progress import Progress
 
 _AHEAD = 4
-_MOST_JOBS, _MOST_WARMED = 1024, 8
+_MOST_WARMED = 8
 # Set while no tasks fill this machine's cores.
 CORES_SPARE = Event()
 CORES_SPARE.set()
@@ -39,24 +39,30 @@ class Workers:
     progress: Progress = field(default_factory=Progress)
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and not 1 <= self.jobs <= _MOST_JOBS:
-            raise InputError(
-                f"jobs is {self.jobs}. Give 1 or more, up to {_MOST_JOBS:,}, or omit it to use "
-                "every core."
-            )
+        check_jobs(self.jobs)
 
     @property
     def cores(self) -> int:
         """How many tasks run at once on this machine."""
         return self.jobs or int(joblib.cpu_count())
 
-    def warm_up(self, modules: Sequence[str]) -> None:
+    @contextmanager
+    def warming_up(self, modules: Sequence[str]) -> Iterator[None]:
         """Have the worker processes start and import these modules, while the caller goes on."""
-        if self.cores > 1:
-            turns = range(min(self.cores, _MOST_WARMED))
-            # One core is left to the caller.
-            imports = self._in_processes(import_modules, modules, turns, at_once=self.cores - 1)
-            Thread(target=_exhaust, args=[imports], daemon=True).start()
+        if self.cores == 1:
+            yield
+            return
+        count = min(self.cores, _MOST_WARMED)
+        parallel = self._processes(at_once=self.cores - 1)  # One core is left to the caller.
+        imports = parallel(joblib.delayed(import_modules)(modules) for _ in range(count))
+        try:
+            yield
+        finally:
+            # A real task meets any fault of theirs too, and reports it.
+            with suppress(Exception), warnings.catch_warnings(action="ignore"):
+                if parallel.n_completed_tasks == count:
+                    list(imports)
+                imports.close()  # This ends unfinished workers, so that nobody waits for them.
 
     def map[Shared, Item, Result](
         self,
@@ -96,19 +102,17 @@ class Workers:
             yield from _in_order(futures, lambda: self.cores)
 
     def _in_processes[Shared, Item, Result](
-        self,
-        task: Callable[[Shared, Item], Result],
-        shared: Shared,
-        items: Sequence[Item],
-        at_once: int | None = None,
+        self, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
     ) -> Iterator[Result]:
-        sent = at_once or 2 * self.cores
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
-            parallel = joblib.Parallel(
-                self.cores, return_as="generator", batch_size=1, pre_dispatch=sent
-            )
+        parallel = self._processes(at_once=2 * self.cores)
         with watching_processes():
             yield from parallel(joblib.delayed(task)(shared, item) for item in items)
+
+    def _processes(self, at_once: int) -> joblib.Parallel:
+        with joblib.parallel_config("loky", inner_max_num_threads=1):
+            return joblib.Parallel(
+                self.cores, return_as="generator", batch_size=1, pre_dispatch=at_once
+            )
 
     def _on_cluster[Shared, Item, Result](
         self, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
@@ -131,7 +135,7 @@ def watching_processes() -> Iterator[None]:
         raise MemoryError("a worker was killed, most often for want of memory") from error
 
 
-def import_modules(modules: Sequence[str], _turn: int = 0) -> None:
+def import_modules(modules: Sequence[str]) -> None:
     """Make a new worker process ready for its tasks."""
     with few_collections():
         for module in modules:
@@ -144,11 +148,6 @@ def _filling_the_cores[Result](results: Iterator[Result]) -> Iterator[Result]:
         yield from results
     finally:
         CORES_SPARE.set()
-
-
-def _exhaust(results: Iterator[None]) -> None:
-    with suppress(Exception):  # A real task meets the same fault, and reports it.
-        list(results)
 
 
 def _in_order(futures: Iterator[Any], slots: Callable[[], int]) -> Iterator[Any]:
