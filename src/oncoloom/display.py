@@ -19,6 +19,7 @@ FIGURE_SETTINGS: Any = {
     "legend.frameon": False,
     "legend.fontsize": 8,
     "text.parse_math": False,  # a "$" in a user's name is not a formula
+    "text.hinting": "no_hinting",  # it is slow, and helps only on a coarse screen
     "svg.fonttype": "none",  # text stays editable for a paper
     "svg.hashsalt": "oncoloom",
 }

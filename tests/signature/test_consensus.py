@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from oncoloom.cohort.normalise import expressed_logs
 from oncoloom.models.fold import SortedCohort
 from oncoloom.signature.consensus import Consensus, choose_size, consensus, rank_matrix
 from oncoloom.signature.differential import differential_table
@@ -53,7 +54,8 @@ def test_adjusting_removes_a_difference_that_the_covariate_explains(simulated):
 
 
 def test_the_panel_is_balanced_and_scores_its_own_genes_in_any_unit(simulated):
-    panels = fit_panels(SortedCohort.of(simulated(effect=1.5)), np.arange(90), 10, seed=0)
+    cohort = simulated(effect=1.5)
+    panels = fit_panels(SortedCohort.of(cohort), np.arange(90), expressed_logs(cohort), 10, seed=0)
     panel, new = panels.by_size[panels.size], simulated(effect=1.5, seed=1)
     genes = panel.normaliser.genes
     numbers = genes.str[4:].astype(int)

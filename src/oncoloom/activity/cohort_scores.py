@@ -89,6 +89,11 @@ def score_samples(sets: GeneWeights, cohort: Cohort, min_genes: int = MIN_GENES)
     return scores[sets.names.intersection(scores.columns, sort=False)].rename_axis("sample")
 
 
+def allowed_for(cohort: LabelledCohort, adjust: Sequence[str]) -> tuple[str, ...]:
+    """The columns that the tests are adjusted for, which in a pooled cohort include the source."""
+    return tuple(dict.fromkeys([*adjust, *[SOURCE] * bool(cohort.sources)]))
+
+
 def cohort_activity(
     sets: GeneWeights,
     sources: Sequence[str],
@@ -114,7 +119,7 @@ def cohort_activity(
         strongest.append(strongest_distinct(tables[-1], scored))
     return Activity(
         outcome=cohort.outcome,
-        adjust=tuple(dict.fromkeys([*adjust, *[SOURCE] * bool(cohort.sources)])),
+        adjust=allowed_for(cohort, adjust),
         min_genes=min_genes,
         table=pd.concat(tables, ignore_index=True),
         strongest=pd.concat(strongest, ignore_index=True),

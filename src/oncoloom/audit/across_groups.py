@@ -78,7 +78,7 @@ def across_groups(
     return AcrossGroups(
         association,
         left_out,
-        visible_in_expression(cohort, association, procedure.normalisation, seed),
+        visible_in_expression(cohort, association, procedure.normalisation, seed, workers),
         genes_that_follow(cohort, association, signature) if signature else None,
     )
 
@@ -123,7 +123,11 @@ def leave_groups_out(
 
 
 def visible_in_expression(
-    cohort: LabelledCohort, association: Association, normalisation: Normalisation, seed: int
+    cohort: LabelledCohort,
+    association: Association,
+    normalisation: Normalisation,
+    seed: int,
+    workers: Workers,
 ) -> dict[str, float]:
     """For each stratum that allows it, the AUROC of telling the groups apart by expression.
 
@@ -136,12 +140,17 @@ def visible_in_expression(
     for name in cohort.outcome.strata_names:
         rows = np.flatnonzero(cohort.strata == name)
         if _SIDES.most_folds(side[rows], patient[rows]) >= _FEWEST_IN_GROUP:
-            alike, by_fold = SortedCohort.of(by_side.subset(rows)), []
-            for split in k_fold(side[rows] * 1, patient[rows], _FEWEST_IN_GROUP, seed):
-                fold = Fold(alike, split, Procedure(normalisation, "none"))
-                by_fold.append([quick_quality(fold, side[rows], np.arange(len(fold.genes)))])
+            shared = SortedCohort.of(by_side.subset(rows)), Procedure(normalisation, "none")
+            splits = k_fold(side[rows] * 1, patient[rows], _FEWEST_IN_GROUP, seed)
+            title = f"{association.name} within {name}"
+            by_fold = list(workers.map(_told_apart, shared, splits, title, threads=True))
             areas[name] = float(mean_over_folds(by_fold, _SIDES.ranking.chance)[0])
     return areas
+
+
+def _told_apart(shared: tuple[SortedCohort, Procedure], split: Split) -> list[float]:
+    fold = Fold(shared[0], split, shared[1])
+    return [quick_quality(fold, shared[0].cohort.observed, np.arange(len(fold.genes)))]
 
 
 def genes_that_follow(

@@ -8,7 +8,7 @@ import pandas as pd
 from oncoloom.arrays import Array, Bools
 from oncoloom.cohort.cohort import Note
 from oncoloom.cohort.genes import match_genes
-from oncoloom.cohort.names import counts_up, fitting
+from oncoloom.cohort.names import among, counts_up, fitting
 
 _STRONG = ["symbol", "ensembl", "entrez"]
 _NO_NAME = ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?", "-", "--", "---"]
@@ -27,7 +27,7 @@ def name_genes(ids: Sequence[str], other_ids: Sequence[Sequence[str]]) -> tuple[
     chance = _by_chance(written, how)
     names[chance], how[chance] = written[chance], ""
     own = np.where(how == "", names, written)
-    present = pd.Index(names[np.isin(how, _STRONG)]).unique()
+    present = pd.Index(names[np.isin(how, _STRONG)], dtype=object)
     doubtful = how == "aliases"
     for column in other_ids:
         at = np.flatnonzero(~np.isin(how, _STRONG))
@@ -37,7 +37,7 @@ def name_genes(ids: Sequence[str], other_ids: Sequence[Sequence[str]]) -> tuple[
         doubtful[at] = np.isin(how[at], ["", "aliases"]) & (own[at] != "")
         names[at], how[at] = symbols[better], kinds[better]
     # A nickname is too weak a reason to add a row to a gene that is there under its own name.
-    clash = doubtful & pd.Index(names).isin(present)
+    clash = doubtful & among(pd.Index(names, dtype=object), present)
     names[clash], how[clash] = own[clash], ""
 
     counters = summary_rows(ids)

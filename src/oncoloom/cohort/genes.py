@@ -113,6 +113,9 @@ def _look_up(written: pa.Array) -> tuple[Ints, Array]:
         if not len(at):
             break
         names, owners = _names(kind)
+        if len(at) < len(names) // 10:  # Arrow would index all the names to find a few.
+            wanted = np.flatnonzero(pc.is_in(names, keys.take(at)))
+            names, owners = names.take(wanted), owners[wanted]
         found = pc.index_in(keys.take(at), names).fill_null(-1).to_numpy()
         at, found = at[found >= 0], owners[found[found >= 0]]
         open_[at] = False

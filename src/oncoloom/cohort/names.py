@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pyarrow import compute as pc
 
@@ -30,6 +31,11 @@ def folded(name: str) -> str:
 def fitting(names: Sequence[str], pattern: str) -> Bools:
     """Mark the names that match a pattern from start to end."""
     return np.asarray(pc.match_substring_regex(pa.array(names, pa.string()), f"^({pattern})$"))
+
+
+def among(names: pd.Index, others: pd.Index) -> Bools:
+    """Mark the names that ``others`` has. For long lists of text, ``isin`` is 20 times slower."""
+    return np.asarray(others.unique().get_indexer(names) >= 0)
 
 
 def counts_up(names: Sequence[str]) -> bool:

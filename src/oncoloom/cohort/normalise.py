@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from oncoloom.arrays import Bools, Floats, Ints
-from oncoloom.cohort.cohort import LINEAR_UNITS, Cohort
+from oncoloom.cohort.cohort import LINEAR_UNITS, Cohort, LabelledCohort
 
 MIN_EXPRESSED_SHARE = 0.1
 UNEXPRESSED = "constant, or expressed in under a tenth of the samples"
@@ -23,6 +24,8 @@ _MOST_LEVEL_IF_RELATIVE = 0.55
 # A sample with more zeros than this is too shallow for single genes' ratios.
 _SHALLOW_ZEROS = 0.02
 _READS_IN_POOL, _FEWEST_POOLS = 30, 9
+# Most stages of a study ask for the same cohort's reference.
+_REFERENCES: WeakKeyDictionary[Cohort, pd.Series] = WeakKeyDictionary()
 
 
 def size_reference(cohort: Cohort) -> pd.Series:
@@ -34,6 +37,14 @@ def size_reference(cohort: Cohort) -> pd.Series:
     """
     if cohort.unit not in LINEAR_UNITS:
         return BY_TOTAL
+    if not isinstance(cohort, LabelledCohort):  # a caller may edit any other in place
+        return _typical_sample(cohort)
+    if cohort not in _REFERENCES:
+        _REFERENCES[cohort] = _typical_sample(cohort)
+    return _REFERENCES[cohort]
+
+
+def _typical_sample(cohort: Cohort) -> pd.Series:
     values = cohort.expression.to_numpy()
     genes = _usually_detected(values, cohort.expression.columns)
     levels = np.take(values, genes, axis=1)

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.stats import hypergeom
 
 from oncoloom.arrays import Ints
+from oncoloom.cohort.names import among
 from oncoloom.display import Displayed, View
 from oncoloom.evidence.listed import ListedGenes
 from oncoloom.io.ppi import Interactions
@@ -150,7 +151,7 @@ def analyse_network(
     listed = np.flatnonzero(proteins.isin(genes))
     pool = np.arange(len(proteins))
     if background is not None:
-        pool = np.union1d(listed, np.flatnonzero(proteins.isin(background)))
+        pool = np.union1d(listed, np.flatnonzero(among(proteins, pd.Index(list(background)))))
 
     linkers = _linkers(adjacency, proteins, listed)
     members = pd.Index([*genes, *linkers["gene"][:neighbours]], name="gene")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from oncoloom.arrays import Bools, Floats, Ints
 from oncoloom.cohort.cohort import LINEAR_UNITS, Cohort
+from oncoloom.cohort.names import among
 from oncoloom.cohort.normalise import varying_samples
 from oncoloom.errors import InputError, quote_some
 from oncoloom.models.normaliser import Normaliser
@@ -84,4 +85,4 @@ def coverage(
 
 def _measured(cohort: Cohort, genes: pd.Index) -> Ints:
     known = ~np.isnan(cohort.expression.to_numpy())
-    return np.asarray(known.sum(axis=1, where=cohort.expression.columns.isin(genes)))
+    return np.asarray(known.sum(axis=1, where=among(cohort.expression.columns, genes)))

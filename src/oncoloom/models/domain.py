@@ -8,6 +8,7 @@ import pandas as pd
 
 from oncoloom.arrays import Array, Bools, Ints
 from oncoloom.cohort.cohort import Cohort, LabelledCohort
+from oncoloom.cohort.names import among
 from oncoloom.cohort.normalise import expressed_in
 from oncoloom.cohort.sources import anchor_of, measured_by
 from oncoloom.models.fingerprints import Fingerprints
@@ -83,7 +84,7 @@ class Domain:
 
     def state(self) -> State:
         """The domain as plain data."""
-        profiles = [{"genes": list(p.genes), "linear": p.linear} for p in self.profiles]
+        profiles = [{"genes": p.genes.tolist(), "linear": p.linear} for p in self.profiles]
         settings: dict[str, Any] = {"profiles": profiles, "shares": self.shares}
         arrays: dict[str, Array] = {
             f"{place}.{name}": getattr(profile, name)
@@ -91,7 +92,7 @@ class Domain:
             for name in _PROFILE_ARRAYS
         }
         if marks := self.fingerprints:
-            settings["sketched"] = list(marks.ranks.genes)
+            settings["sketched"] = marks.ranks.genes.tolist()
             settings["digested"] = list(marks.digested)
             arrays |= {name: getattr(marks, name) for name in _FINGERPRINT_ARRAYS}
             arrays["mean_rank"] = marks.ranks.mean
@@ -129,7 +130,7 @@ def _profiles(cohort: Cohort, normaliser: Normaliser) -> tuple[Profile, ...]:
     expressed = cohort.expression.columns[expressed_in(cohort)].sort_values()
     profiles = [Profile.fit(cohort, _evenly(expressed), normaliser.reference)]
     if normaliser.method == "centre":
-        panel = normaliser.genes[normaliser.genes.isin(cohort.expression.columns)]
+        panel = normaliser.genes[among(normaliser.genes, cohort.expression.columns)]
         alone = replace(cohort, expression=cohort.expression[panel])
         profiles.append(Profile.fit(alone, panel, normaliser.reference))
     return tuple(profiles)

@@ -15,6 +15,7 @@ import pandas as pd
 
 from oncoloom.arrays import Array, Bools, Floats, Ints
 from oncoloom.cohort.cohort import Cohort
+from oncoloom.cohort.names import among
 from oncoloom.models.normaliser import Normaliser
 
 _FEWEST_BITS, _MOST_BITS, _GENES_PER_BIT = 64, 512, 4
@@ -78,7 +79,7 @@ class Fingerprints:
         """Mark the cohort's samples that were trained on."""
         seen = np.isin(_digests(cohort, self.digested), self.digests)
         genes = self.ranks.genes
-        if genes.isin(cohort.expression.columns).sum() < _FEWEST_GENES:
+        if among(genes, cohort.expression.columns).sum() < _FEWEST_GENES:
             return seen
         stored = np.unpackbits(self.sketches, axis=1).astype(bool)
         deviations = self.ranks.apply(cohort).expression(np.arange(len(genes))) - self.ranks.mean

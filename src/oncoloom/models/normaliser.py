@@ -180,16 +180,23 @@ class Normaliser:
         place = columns.get_indexer(self.genes)
         values: Floats = matrix[np.ix_(rows, place)].astype(np.float32, copy=False)
         values[:, place < 0] = np.nan
-        for row in values if self.method == "centre" else ():
-            if (present := ~np.isnan(row)).any():
-                row[present] = _centred(row[present], cohort.unit) + self.mean[present].mean()
+        if self.method == "centre":
+            gaps = np.isnan(values)
+            alike = (gaps == gaps[:1]).all()
+            for block in [values] if alike and len(values) else values[:, None]:
+                if (present := ~np.isnan(block[0])).any():
+                    centred = _centred(block[:, present], cohort.unit)
+                    block[:, present] = centred + self.mean[present].mean()
         return values
 
 
 def _centred(values: Floats, unit: Unit) -> Floats:
-    logged = values.astype(np.float64)
+    logged = values.astype(np.float64, order="C")  # so that a row's sums are the same in any batch
     if unit != "scaled":
         # Values below zero, such as minus delta Ct, show that no 1 was added before the log.
-        linear = np.exp2(logged) - (logged.min() >= 0) if unit == "log" else logged
-        logged = np.log2(linear / (linear.mean() or 1.0) + _CENTRING_FLOOR)
-    return np.asarray(logged - logged.mean())
+        linear = logged
+        if unit == "log":
+            linear = np.exp2(logged) - (logged.min(axis=1, keepdims=True) >= 0)
+        mean = linear.mean(axis=1, keepdims=True)
+        logged = np.log2(linear / np.where(mean == 0, 1.0, mean) + _CENTRING_FLOOR)
+    return np.asarray(logged - logged.mean(axis=1, keepdims=True))

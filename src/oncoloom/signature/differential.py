@@ -63,13 +63,16 @@ class Differential(Displayed):
         return markers_table(self.table.set_index("gene"), self.outcome.strata_names)
 
 
-def differential_table(cohort: LabelledCohort, adjust: Sequence[str] = ()) -> pd.DataFrame:
+def differential_table(
+    cohort: LabelledCohort, adjust: Sequence[str] = (), logged: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """``difference``, ``statistic``, ``p`` and ``fdr`` of each expressed gene, most extreme first.
 
     For two classes the difference is a log2 fold change, unless the unit is ``scaled``. A patient's
-    samples are paired, and ``adjust`` names covariates in the sample table.
+    samples are paired, and ``adjust`` names covariates in the sample table. ``logged`` is the
+    cohort's `expressed_logs`, if the caller has them.
     """
-    return _tested(cohort, expressed_logs(cohort), adjust)[0]
+    return _tested(cohort, expressed_logs(cohort) if logged is None else logged, adjust)[0]
 
 
 def differential_expression(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from oncoloom.cohort.cohort import LabelledCohort
+from oncoloom.cohort.normalise import expressed_logs
 from oncoloom.errors import InputError
 from oncoloom.models.evaluation import Evaluation
 from oncoloom.models.external import external_predictions
@@ -144,8 +145,10 @@ def discover_signature(
 def _test_lists(search: _Search, task: tuple[Round, pd.DataFrame]) -> _FoldSignature:
     (round_, ranks), settings, samples = task, search.settings, search.samples
     fold, test = search.fold(round_), HeldOut.in_round(samples.cohort, search.scheme, round_)
-    panels = fit_panels(samples, round_.split.train, settings.panel_genes, round_.seed)
-    differential = differential_table(samples.cohort.subset(round_.split.train), settings.adjust)
+    training = samples.cohort.subset(round_.split.train)
+    logged = expressed_logs(training)
+    panels = fit_panels(samples, round_.split.train, logged, settings.panel_genes, round_.seed)
+    differential = differential_table(training, settings.adjust, logged)
     ranks = ranks_in_turn(ranks, differential)
     signatures = {size: consensus(ranks, size, differential["fdr"]) for size in settings.sizes}
     # The lists are judged by their ranking alone, for which any rule will do.
@@ -188,7 +191,8 @@ def _panel(
     pooled: Sequence[str],
 ) -> Panel:
     samples, outcome = search.samples, search.samples.cohort.outcome
-    panels = fit_panels(samples, np.arange(len(samples.patient)), search.settings.panel_genes, seed)
+    everyone, logged = np.arange(len(samples.patient)), expressed_logs(samples.cohort)
+    panels = fit_panels(samples, everyone, logged, search.settings.panel_genes, seed)
     chosen = {PANEL: panels.by_size[panels.size]}
     predictor = ready_for_new_samples(chosen, samples, {PANEL: panels.held_out})[PANEL]
     frames = [fold.rows(PANEL, fold.panel_size).assign(n_genes=panels.size) for fold in folds]

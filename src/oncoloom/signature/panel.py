@@ -8,7 +8,6 @@ import pandas as pd
 
 from oncoloom.arrays import Array, Floats, Ints
 from oncoloom.cohort.cohort import LabelledCohort
-from oncoloom.cohort.normalise import expressed_logs
 from oncoloom.cohort.sources import centred_within_sources, measured_by
 from oncoloom.models.fitting import calibrated, in_sample_order
 from oncoloom.models.fold import Fold, SortedCohort
@@ -37,16 +36,18 @@ class Panels:
     held_out: Floats
 
 
-def fit_panels(samples: SortedCohort, rows: Ints, most_genes: int, seed: int) -> Panels:
+def fit_panels(
+    samples: SortedCohort, rows: Ints, logged: pd.DataFrame, most_genes: int, seed: int
+) -> Panels:
     """Fit panels of 2, 4, ... genes, half raised and half lowered, on the samples at ``rows``.
 
     Genes are picked anew in each inner fold. The size that ranks the inner test samples best wins,
-    and ties within 0.01 go to the lowest loss.
+    and ties within 0.01 go to the lowest loss. ``logged`` is those samples' `expressed_logs`.
     """
     outcome, observed = samples.cohort.outcome, samples.cohort.observed[rows]
     training, splits = samples.cohort.subset(rows), samples.inner_splits(rows, seed)
     # Size factors use no outcome, so the inner folds share them.
-    logged, learner = _candidate_logs(training, most_genes), linear_learner(outcome)
+    logged, learner = _candidate_logs(training, logged, most_genes), linear_learner(outcome)
     genes = _alternating_genes(outcome, logged, observed, most_genes)
     inner = [Split(rows[train], rows[test]) for train, test in splits]
     inner_genes = [
@@ -79,9 +80,9 @@ def panel_fold(samples: SortedCohort, split: Split, genes: pd.Index) -> Fold:
     return Fold(samples, split, Procedure("centre"), gene_filter=lambda *_: genes)
 
 
-def _candidate_logs(training: LabelledCohort, count: int) -> pd.DataFrame:
+def _candidate_logs(training: LabelledCohort, logged: pd.DataFrame, count: int) -> pd.DataFrame:
     """Log expression of the genes that a panel of ``count`` may take, in order of name."""
-    logged = centred_within_sources(training, expressed_logs(training))
+    logged = centred_within_sources(training, logged)
     if training.sources:
         # A panel's genes should be measured, not imputed, in as many sources as possible.
         sources = measured_by(training, logged.columns).sum(axis=0)

@@ -39,7 +39,7 @@ def _content(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return dict(value)
     if isinstance(value, Cohort):
-        described = [value.expression.to_numpy(), list(value.expression.columns)]
+        described = [value.expression.to_numpy(), value.expression.columns.tolist()]
         assays = {
             n: [t.to_numpy(), list(t.index), list(t.columns)] for n, t in value.assays.items()
         }

@@ -29,7 +29,7 @@ def _section(importance: Importance) -> Section:
         for method, rows in by_model.groupby("method", sort=False)
     ]
     text = f"Genes are ranked by {listed(used)}, averaged over the folds."
-    if lacking := [METHOD_NAMES[m] for m in METHODS if m not in set(by_model["method"])]:
+    if lacking := [METHOD_NAMES[m] for m in METHODS if m not in by_model["method"].unique()]:
         text += f" This study has no model for {listed(lacking)}, so it uses the rest."
     blocks: list[Block] = [text + " These rankings describe the models; no estimate uses them."]
     if len(by_model):

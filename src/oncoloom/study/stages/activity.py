@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from oncoloom.activity.cohort_scores import Activity, cohort_activity, fit_to_cohort
+from oncoloom.activity.cohort_scores import Activity, allowed_for, cohort_activity, fit_to_cohort
 from oncoloom.cohort.cohort import LabelledCohort
-from oncoloom.cohort.merge import SOURCE
 from oncoloom.report.sections.activity import activity_chapter
 from oncoloom.study.activity_sets import ActivityKeys, read_activity_sets
 from oncoloom.study.fingerprint import paths_in
@@ -31,8 +30,7 @@ def plan(
         result = cohort_activity(given.sets, given.sources, cohort, adjust, keys.min_genes)
         return replace(result, notes=given.notes)
 
-    allowed_for = [*adjust, *[SOURCE] * bool(cohort.sources)]
-    unadjusted = [name for name in confounders if name not in allowed_for]
+    unadjusted = [name for name in confounders if name not in allowed_for(cohort, adjust)]
     return Stage(
         "activity",
         Work(compute, partial(activity_chapter, unadjusted=unadjusted)),

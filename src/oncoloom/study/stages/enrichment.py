@@ -46,7 +46,7 @@ def _check_testable(
     name: str, sets: Mapping[str, frozenset[str]], keys: EnrichmentKeys, cohort: Cohort | None
 ) -> None:
     annotated = frozenset().union(*sets.values())
-    usable = annotated if cohort is None else annotated & set(cohort.expression.columns)
+    usable = annotated if cohort is None else annotated & set(cohort.expression.columns.tolist())
     if cohort is not None and not usable:
         raise InputError(
             f"{name} and {cohort.name} share no gene. The first has "
