@@ -71,10 +71,11 @@ class Domain:
         faults: list[Fault | None] = [None] * count
         other_tissue, judged = np.zeros((2, count), bool)
         for profile in self.profiles:
-            for row, values in enumerate(profile.values(cohort, normaliser.reference)):
-                if not judged[row] and profile.covers(values):
-                    faults[row] = profile.fault(values, cohort.unit, **reads)
-                    other_tissue[row], judged[row] = profile.is_other_tissue(values), True
+            values = profile.values(cohort, normaliser.reference)
+            rows = [row for row in np.flatnonzero(~judged) if profile.covers(values[row])]
+            for row, measures in zip(rows, profile.measures(values[rows]), strict=True):
+                faults[row] = profile.fault(measures, cohort.unit, **reads)
+                other_tissue[row], judged[row] = profile.is_other_tissue(measures), True
         return faults, other_tissue
 
     def trained_on(self, cohort: Cohort) -> pd.Series:

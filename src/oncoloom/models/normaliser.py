@@ -14,6 +14,7 @@ from oncoloom.models.factors import GeneFactors
 from oncoloom.models.layer_scale import LayerScale
 from oncoloom.models.platform import Platform
 from oncoloom.models.protocol import ModelInput
+from oncoloom.stats.gaps import blocks_with_same_gaps
 from oncoloom.stats.ranks import percentiles_among
 
 Normalisation = Literal["rank", "log", "centre"]
@@ -180,13 +181,10 @@ class Normaliser:
         place = columns.get_indexer(self.genes)
         values: Floats = matrix[np.ix_(rows, place)].astype(np.float32, copy=False)
         values[:, place < 0] = np.nan
-        if self.method == "centre":
-            gaps = np.isnan(values)
-            alike = (gaps == gaps[:1]).all()
-            for block in [values] if alike and len(values) else values[:, None]:
-                if (present := ~np.isnan(block[0])).any():
-                    centred = _centred(block[:, present], cohort.unit)
-                    block[:, present] = centred + self.mean[present].mean()
+        for block, present in blocks_with_same_gaps(values) if self.method == "centre" else ():
+            if present.any():
+                centred = _centred(values[block, present], cohort.unit)
+                values[block, present] = centred + self.mean[present].mean()
         return values
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 from oncoloom.arrays import Floats
 from oncoloom.cohort.cohort import LINEAR_UNITS, Cohort
 from oncoloom.cohort.normalise import BY_TOTAL, log_expression
+from oncoloom.stats.gaps import blocks_with_same_gaps
 from oncoloom.stats.ranks import percentiles
 
 FEWEST_GENES = 40
@@ -85,7 +86,7 @@ class Profile:
         level, linear = logged.mean().fillna(0).to_numpy(float), training.unit in LINEAR_UNITS
         centred = logged.sub((logged - level).mean(axis=1), axis=0)
         sd = centred.std(ddof=0).fillna(0).to_numpy(float)
-        measures = pd.DataFrame([_compare(row, level, sd) for row in logged.to_numpy(float)])
+        measures = pd.DataFrame(_compare(logged.to_numpy(float), level, sd))
         usual = measures.quantile([0.01, 0.5, 0.99]).fillna(0).to_numpy()
         return cls(genes, level, sd, usual, linear)
 
@@ -98,22 +99,25 @@ class Profile:
         """Whether one sample has enough of the genes to be judged."""
         return bool((~np.isnan(values)).sum() >= min(FEWEST_GENES, 0.8 * len(self.genes)))
 
-    def is_other_tissue(self, values: Floats) -> bool:
+    def measures(self, values: Floats) -> Floats:
+        """Samples x the three measures by which each is judged."""
+        return _compare(values, self.level, self.sd)
+
+    def is_other_tissue(self, measures: Floats) -> bool:
         """Whether the sample orders its genes clearly less typically than training samples do."""
-        (low, typical, _), agreement = self.usual[:, 0], _compare(values, self.level, self.sd)[0]
+        (low, typical, _), agreement = self.usual[:, 0], measures[0]
         return len(self.genes) >= FEWEST_GENES and agreement < min(_SAME_TISSUE * typical, low)
 
-    def fault(self, values: Floats, unit: str, *, by_spread: bool, by_level: bool) -> Fault | None:
+    def fault(
+        self, measures: Floats, unit: str, *, by_spread: bool, by_level: bool
+    ) -> Fault | None:
         """What keeps one sample from being read, if anything.
 
         Args:
             by_spread: The predictor reads the size of differences between genes, not only ranks.
             by_level: It reads their absolute level too.
         """
-        (agreement, spread, shift), (low, typical, high) = (
-            _compare(values, self.level, self.sd),
-            self.usual,
-        )
+        (agreement, spread, shift), (low, typical, high) = measures, self.usual
         share = _READABLE_IF_SCALED if unit == "scaled" else _READABLE
         # Among a few genes, chance alone moves the correlation far.
         margin = 0.2 if len(self.genes) >= FEWEST_GENES else 0.8
@@ -135,23 +139,30 @@ class Profile:
         return Fault.OTHER_LEVEL if by_level and shifted else None
 
 
-def _compare(values: Floats, level: Floats, sd: Floats) -> tuple[float, float, float]:
-    """One sample against the profile, on the genes that it has. NaN where they cannot tell.
+def _compare(samples: Floats, level: Floats, sd: Floats) -> Floats:
+    """Each sample against the profile, on the genes that it has. NaN where they cannot tell.
 
     Returns:
         Its rank correlation with the profile, and the spread of its upper values, each over what
         a training sample would have on these genes; and its mean difference from the profile.
     """
-    known = ~np.isnan(values)
-    values, level, sd = values[known], level[known], sd[known]
-    if len(values) < 2 or not np.ptp(values):
-        return np.nan, np.nan, np.nan
+    measures = np.full((len(samples), 3), np.nan)
+    for block, known in blocks_with_same_gaps(samples):
+        values = np.ascontiguousarray(samples[block, known])
+        if known.sum() >= 2 and (varies := np.ptp(values, axis=1) > 0).any():
+            measures[block][varies] = _compare_whole(values[varies], level[known], sd[known])
+    return measures
+
+
+def _compare_whole(values: Floats, level: Floats, sd: Floats) -> Floats:
     expected_spread = float(np.sqrt(level.var() + np.mean(sd**2))) or np.nan
-    agreement = np.nan
+    agreement = np.full(len(values), np.nan)
     if (expected := level.std() / expected_spread) >= _COMMON_PROFILE:
-        ours, usual = percentiles(np.array([values, level]))
-        agreement = float(np.corrcoef(ours, usual)[0, 1] / expected)
+        ranks = percentiles(np.vstack([level, values])).astype(float)
+        ranks -= ranks.mean(axis=1, keepdims=True)
+        ranks /= np.linalg.norm(ranks, axis=1, keepdims=True)
+        agreement = (ranks[1:] * ranks[0]).sum(axis=1) / expected
     # The upper values, since a pseudocount or an array's background squeezes the lower ones.
-    floor = np.median(values) if len(values) >= FEWEST_GENES else values.min()
-    spread = np.mean((values - floor).clip(0)) / expected_spread
-    return agreement, float(spread), float(np.mean(values - level))
+    floor = np.median(values, axis=1) if len(level) >= FEWEST_GENES else values.min(axis=1)
+    spread = (values - floor[:, None]).clip(0).mean(axis=1) / expected_spread
+    return np.column_stack([agreement, spread, (values - level).mean(axis=1)])
