@@ -18,8 +18,8 @@ import oncoloom
 from oncoloom.errors import InputError
 from oncoloom.networks import build as building
 from oncoloom.networks.resources import Size
+from oncoloom.networks.sample_network import SampleNetwork
 from oncoloom.networks.settings import Settings
-from oncoloom.networks.store import SampleNetwork
 
 
 @pytest.fixture

@@ -21,10 +21,10 @@ from oncoloom.networks.lowrank.levels import Level
 from oncoloom.networks.lowrank.plan import LowRankPlan
 from oncoloom.networks.recipe import Recipe, Scaled
 from oncoloom.networks.resources import available_bytes, product_rate
+from oncoloom.networks.sample_network import SampleNetwork
 from oncoloom.networks.settings import Settings
 from oncoloom.networks.store import (
     NetworkStore,
-    SampleNetwork,
     UnusableStoreError,
     check_replaceable,
     create_store,

@@ -10,7 +10,8 @@ import numpy as np
 
 from oncoloom.networks.lioness import Background
 from oncoloom.networks.recipe import checksum_of
-from oncoloom.networks.store import NetworkStore, SampleNetwork
+from oncoloom.networks.sample_network import SampleNetwork
+from oncoloom.networks.store import NetworkStore
 from oncoloom.runtime.workers import Workers
 
 # Relative to the largest weight, and to a sample's deviation from the aggregate.

@@ -25,7 +25,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import filelock
 import numpy as np
@@ -38,6 +38,7 @@ from oncoloom.arrays import Array, Floats
 from oncoloom.errors import InputError, suggest
 from oncoloom.networks.expression import LEVEL_AXES, Levels
 from oncoloom.networks.lioness import Background
+from oncoloom.networks.sample_network import SampleNetwork, prior_targeting_of
 from oncoloom.runtime.atomic import PARTIAL_PREFIX, remove, written_whole
 
 FORMAT, VERSION = "oncoloom-networks", 2
@@ -62,49 +63,6 @@ _UNREADABLE = (ValueError, RuntimeError, KeyError, TypeError, IndexError, FileNo
 
 class UnusableStoreError(InputError):
     """A store is damaged, or was made from something else. Building it anew mends that."""
-
-
-class SampleNetwork(NamedTuple):
-    """What is stored of one sample. The fields are the store's arrays."""
-
-    gene_targeting: Floats
-    tf_targeting: Floats
-    weights: Floats | None = None
-    prior_targeting: Floats | None = None
-    other_targeting: Floats | None = None
-
-    @classmethod
-    def of(cls, network: Floats, dtype: str | None) -> SampleNetwork:
-        """Sum a network. Its edges are kept as ``dtype``, if there is one."""
-        return cls(network.sum(0), network.sum(1), network.astype(dtype) if dtype else None)
-
-    @classmethod
-    def without_edges(cls, network: Floats, prior: sparse.coo_array) -> SampleNetwork:
-        """Sum a network, and also what a comparison would take from its edges."""
-        sums, on_targets = cls.of(network, None), _prior_targeting(network, prior)
-        rest = sums.tf_targeting - on_targets
-        return sums._replace(prior_targeting=on_targets, other_targeting=rest)
-
-    def adds_up(self) -> bool:
-        """Whether the sums agree with each other and with the edges, up to rounding."""
-        genes, regulators = self.gene_targeting, self.tf_targeting
-        with np.errstate(all="ignore"):
-            size = np.abs(genes).sum() + np.abs(regulators).sum()
-            if not abs(genes.sum() - regulators.sum()) < 1e-9 * size < np.inf:
-                return False
-            if self.prior_targeting is not None and self.other_targeting is not None:
-                gaps = np.abs(regulators - self.prior_targeting - self.other_targeting)
-                return bool(gaps.max() < 1e-9 * size)
-            if self.weights is None:
-                return True
-            magnitudes = np.abs(self.weights)
-            return all(
-                (
-                    np.abs(self.weights.sum(axis, np.float64) - sums) <= 1e-6 * magnitudes.sum(axis)
-                ).all()
-                and np.isfinite(magnitudes.max())
-                for axis, sums in enumerate((genes, regulators))
-            )
 
 
 class NetworkStore:
@@ -241,7 +199,7 @@ class NetworkStore:
         if "weights" not in self._chunks:
             return None
         prior = sparse.coo_array(self.prior.to_numpy())
-        return np.array([_prior_targeting(self.weights([name])[0], prior) for name in samples])
+        return np.array([prior_targeting_of(self.weights([name])[0], prior) for name in samples])
 
     def write(self, place: int, network: SampleNetwork) -> None:
         """Store the sample at this position."""
@@ -386,11 +344,6 @@ def create_store(
                     dimension_names=("sample", *_SAMPLE_AXES[name]),
                 )
         zarr.consolidate_metadata(partial)
-
-
-def _prior_targeting(network: Floats, prior: sparse.coo_array) -> Floats:
-    sums = np.bincount(prior.row, np.abs(prior.data) * network[prior.coords], len(network))
-    return sums.astype(np.float64)
 
 
 def _write_shared(
