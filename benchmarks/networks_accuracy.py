@@ -2,7 +2,7 @@
 
     python benchmarks/networks_accuracy.py [PART ...]
 
-The parts are precision, cohorts, strict and genome. The last takes some minutes.
+The parts are precision, cohorts, strict, genome and rare_genes. The last two take ten minutes each.
 """
 
 import sys
@@ -78,10 +78,14 @@ def strict():
 
 
 def genome():
-    compare((60, 12_000), "glioblastoma", "CollecTRI", 3)
+    compare((60, 15_000), "breast arrays", "CollecTRI", 20)
+
+
+def rare_genes():
+    compare((50, 20_000), "colorectal FPKM", "DoRothEA", 20)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (precision, cohorts, strict, genome)}
+    parts = {part.__name__: part for part in (precision, cohorts, strict, genome, rare_genes)}
     for name in sys.argv[1:] or parts:
         parts[name]()

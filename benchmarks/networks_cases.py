@@ -17,6 +17,7 @@ COHORTS = {
     "colorectal": DATA / "colorectal/tcga_counts.tsv.gz",
     "melanoma": DATA / "patients/melanoma/TCGA-SKCM.expression.tsv.gz",
     "breast arrays": DATA / "patients/breast/GSE1992.expression.tsv.gz",
+    "colorectal FPKM": DATA / "colorectal/GSE50760_fpkm.tsv.gz",
     "glioblastoma": DATA / "patients/glioma/TCGA-GBM.expression.tsv.gz",
 }
 PRIORS = {

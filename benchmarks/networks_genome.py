@@ -5,9 +5,8 @@
 The cohort is the colorectal one, and the prior DoRothEA filled up to 600 regulators. The release's
 time a sample is measured. Its start is one exact run, timed here, times its four.
 
-Exact runs are most of the time. So by default the check makes one, on a sample drawn at random,
-and the start is extrapolated to three. With --unchecked N the check runs as it does for users, and
-N other samples are then computed exactly, to the last step.
+The check runs as it does for users. Samples that it leaves to the exact method count as one exact
+run each. With --unchecked N, N other samples are then computed exactly, to the last step.
 """
 
 import argparse
@@ -18,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
@@ -39,8 +38,10 @@ def clocks():
 
 
 def each_sample(background, count, cores):
+    exact = getattr(getattr(background, "plan", None), "exact_members", ())
+    members = [member for member in range(count + len(exact)) if member not in exact][:count]
     networks = background.stream(
-        range(count), Workers(cores), partial(SampleNetwork.of, dtype="float32")
+        members, Workers(cores), partial(SampleNetwork.of, dtype="float32")
     )
     start = clocks()
     for _ in networks:
@@ -95,18 +96,13 @@ def main(options):
 
     ExactEngine.run = timed_run
     check = LowRankCheck(limit=options.max_error)
-    skipped = 0 if options.unchecked else check.samples - 1
-    if skipped:
-        print("The check's one exact run is of a sample drawn at random, and it is timed as three.")
-        check, spread_out = replace(check, samples=1), tuning._spread_out
-        drawn = int(np.random.default_rng(0).integers(len(inputs.samples)))
-        tuning._spread_out = lambda *arguments: [drawn, *spread_out(*arguments)[:-1]]
     begin = clocks()
     background, measured = tuning.fit_lowrank(inputs, LOWRANK, check, workers)
-    start, exact = clocks() - begin + skipped * spent.get("check", 0), spent["aggregate"]
+    start, exact = clocks() - begin, spent["aggregate"]
     print(f"600 x {options.genes} x {len(inputs.samples)}. {describe_check(measured)}")
     if background.plan is None:
         return
+    start += len(background.plan.exact_members) * exact
     each = each_sample(background, 6 * options.cores, options.cores)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"Rank {background.plan.level.rank}: a sample takes {shown(each)}. Peak {peak:.2f} GB.")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oncoloom.networks.accuracy import relative_errors
+from oncoloom.networks.accuracy import cancellation, relative_errors
 from oncoloom.networks.correlation import Scatter
 from oncoloom.networks.engines import ExactEngine
 from oncoloom.networks.lioness import Background
@@ -47,6 +47,11 @@ def test_each_kind_of_error_is_measured_on_its_own_sums():
     assert (relative_errors(exact, exact * np.nan) == np.inf).all()
 
 
+def test_errors_count_for_more_in_sums_that_cancel():
+    np.testing.assert_allclose(cancellation(np.array([[3.0, -2], [0, 0]])), [1, 1, 13**0.5])
+    np.testing.assert_allclose(cancellation(np.ones((2, 2))), 1)
+
+
 @pytest.mark.parametrize(("genes", "samples"), [(120, 12), (40, 60)])
 @pytest.mark.parametrize("joins", [False, True])
 def test_with_every_axis_the_start_is_the_normalised_correlation(
@@ -78,6 +83,22 @@ def test_many_samples_gaps_constant_genes_and_a_gene_that_one_sample_dominates(m
     exact, approximate = planned(cohort, level=LEVELS[1])
     for sample in (0, 7, new):
         assert 1e-4 < errors(exact, approximate, sample).max() < 0.05
+
+
+def test_genes_that_one_sample_dominates_need_and_get_exact_diagonals(make_inputs):
+    inputs, rng = make_inputs(60, 400, 60), np.random.default_rng(0)
+    inputs.expression[:] += 2 * rng.normal(size=(60, 1)) * rng.normal(size=400)
+    inputs.expression[np.arange(12) // 3, np.arange(12)] += 60
+    inputs.prior[:, :12] = 0  # With no edge to hold it, a gene follows its correlations.
+    exact, approximate = planned(inputs)
+    by_tables = replace(
+        approximate, plan=replace(approximate.plan, level=replace(LEVELS[0], movers=0))
+    )
+    worst = [
+        np.mean([errors(exact, each, sample).max() for sample in range(4)])
+        for each in (approximate, by_tables)
+    ]
+    assert worst[0] < min(0.03, 0.7 * worst[1])
 
 
 @pytest.mark.parametrize("alpha", [0.03, 0.3, 1])

@@ -4,6 +4,7 @@
 inputs. It is never made again.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -12,13 +13,16 @@ import pytest
 
 import oncoloom
 from oncoloom.errors import InputError
-from oncoloom.networks import first_format
+from oncoloom.networks import first_format, tuning
 from oncoloom.networks.accuracy import ERRORS, relative_errors
+from oncoloom.networks.correlation import Scatter
 from oncoloom.networks.lowrank.engine import LowRankEngine
+from oncoloom.networks.lowrank.levels import LEVELS
 from oncoloom.networks.resources import Size
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 EARLIER = Path(__file__).with_name("earlier_lowrank")
+SHORTENED = 2e-3  # what the check's runs may hide by stopping early
 OPTIONS = {"unit": "scaled", "method": "lowrank", "jobs": 1}
 
 
@@ -48,13 +52,34 @@ def true_errors(store, exact):
 
 
 @pytest.mark.usefixtures("exact_is_slow")
-def test_barely_expressed_genes_are_named_before_the_long_work(given, tmp_path, capsys):
-    expression = given[0].copy()
-    expression.iloc[1:, :5] = -9
-    oncoloom.build_networks(
-        expression, given[1], out=tmp_path / "n", max_error=1, first=1, **OPTIONS
-    )
-    assert "5 genes are constant, or vary in one" in " ".join(capsys.readouterr().err.split())
+@pytest.mark.parametrize(
+    ("wrong", "factor", "passes"), [(1, 1.1, True), (1, 2, False), (3, 1.1, False)]
+)
+def test_one_sample_a_little_above_the_limit_is_computed_exactly(
+    simulate, tmp_path, monkeypatch, capsys, wrong, factor, passes
+):
+    given, network = simulate(20, 260, 20), LowRankEngine.network
+    scatter = Scatter(given[0].to_numpy())
+    marks = [scatter.without(member).shift for member in range(wrong)]
+
+    def spoilt(engine, change, scale, base):
+        marked = any(np.allclose(change.shift, mark, atol=1e-4) for mark in marks)
+        off = {LEVELS[0]: factor}.get(engine.level, 1) if marked else 1
+        return network(engine, change, scale * off, base)
+
+    monkeypatch.setattr(LowRankEngine, "network", spoilt)
+    monkeypatch.setattr(tuning, "LEVELS", LEVELS[:1])
+    monkeypatch.setattr(tuning, "SCREENED", 20)
+    options = OPTIONS | {"out": tmp_path / "n", "max_error": 0.08}
+    oncoloom.build_networks(*given, first=0, **options)
+    store = oncoloom.build_networks(*given, first=2, **options)
+    assert ("lowrank_check" in store.attrs) == passes
+    if passes:
+        assert store.attrs["lowrank_check"]["exact_samples"] == ["s000"]
+        assert "leave out s000" in " ".join(capsys.readouterr().err.split())
+        exact = oncoloom.build_networks(*given, out=tmp_path / "e", first=2, unit="scaled", jobs=1)
+        same = [np.array_equal(*(s.weights([n]) for s in (store, exact))) for n in ("s000", "s001")]
+        assert same == [True, False]
 
 
 @pytest.mark.usefixtures("exact_is_slow")
@@ -65,9 +90,11 @@ def test_the_rank_rises_until_every_sample_is_within_the_limit(given, exact, tmp
             *given, out=tmp_path / f"{limit}", max_error=limit, **OPTIONS
         )
         errors, check = true_errors(store, exact), store.attrs["lowrank_check"]
-        assert 1e-3 < np.max(list(errors.values())) <= check["estimated_error"] <= limit
+        assert 1e-3 < np.max(list(errors.values())) <= check["estimated_error"] + SHORTENED <= limit
         stored = np.transpose([check[key] for key in ERRORS])
-        np.testing.assert_allclose(stored, [errors[name] for name in check["samples"]], atol=2e-3)
+        np.testing.assert_allclose(
+            stored, [errors[name] for name in check["samples"]], atol=SHORTENED
+        )
         assert f"{stored[:, 2].max():.1%} in regulator" in " ".join(capsys.readouterr().err.split())
         ranks.append(store.attrs["lowrank_plan"]["rank"])
     assert ranks[0] < ranks[1]
@@ -129,3 +156,19 @@ def test_the_earlier_method_s_store_opens_and_is_never_added_to(tmp_path, monkey
         oncoloom.build_networks(*files, **options)
     assert len(oncoloom.open_networks(path).finished()) == 4
     assert len(oncoloom.build_networks(*files, force=True, **options).finished()) == 5
+
+
+@pytest.mark.usefixtures("exact_is_slow")
+def test_a_store_with_an_earlier_plan_opens_and_is_never_added_to(given, tmp_path):
+    options = OPTIONS | {"out": tmp_path / "n", "max_error": 0.2, "check_samples": 1, "quiet": True}
+    kept = oncoloom.build_networks(*given, first=2, **options).weights(["s001"])
+    file = tmp_path / "n" / "zarr.json"
+    described = json.loads(file.read_text())
+    for key in ("movers", "exact_members"):
+        del described["attributes"]["lowrank_plan"][key]
+    file.write_text(json.dumps(described))
+    assert np.array_equal(
+        oncoloom.build_networks(*given, first=2, **options).weights(["s001"]), kept
+    )
+    with pytest.raises(InputError, match=r"earlier low-rank method.*--force"):
+        oncoloom.build_networks(*given, **options)

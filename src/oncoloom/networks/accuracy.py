@@ -43,21 +43,32 @@ def describe_check(measured: Mapping[str, Any] | None) -> str:
     )
     if not targeting:
         return f"{text}. An earlier low-rank method made them, and did not check their targeting."
-    return (
-        f"{text}, {targeting[0]} in gene targeting and {targeting[1]} in regulator targeting. "
+    text += (
+        f", {targeting[0]} in gene targeting and {targeting[1]} in regulator targeting. "
         f"The largest error among {measured['screened']} screened samples is estimated at "
         f"{measured['estimated_error']:.1%}."
     )
+    if exact := measured.get("exact_samples"):
+        text += (
+            f" These figures leave out {', '.join(exact)}, which would be above max_error and "
+            f"{'are' if exact[1:] else 'is'} computed exactly. A similar share of any samples that "
+            "were not screened may be above it."
+        )
+    return text
 
 
 def relative_errors(exact: Floats, approximate: Floats) -> Floats:
     """The error of a deviation in its edges, its gene targeting and its regulator targeting."""
-    gap, whole = (
-        np.array([_length(each), *(_length(each.sum(axis, np.float64)) for axis in (0, 1))])
-        for each in (approximate - exact, exact)
-    )
-    with np.errstate(all="ignore"):
-        return np.where(np.isnan(gap / whole), np.inf, gap / whole)
+    return _ratios(_lengths(approximate - exact), _lengths(exact))
+
+
+def cancellation(deviation: Floats) -> Floats:
+    """How many times shorter than the edges each of those three is, and at least 1.
+
+    Where a sample's edges cancel in its targeting, their errors need not, and count that much more.
+    """
+    lengths = _lengths(deviation)
+    return np.maximum(_ratios(lengths[:1], lengths), 1)
 
 
 def correlation(exact: Floats, approximate: Floats) -> float:
@@ -65,6 +76,15 @@ def correlation(exact: Floats, approximate: Floats) -> float:
     first, second = (each - each.mean() for each in (exact, approximate))
     product = np.einsum("tg,tg->t", first, second).sum(dtype=np.float64)
     return float(product / (_length(first) * _length(second)))
+
+
+def _lengths(edges: Floats) -> Floats:
+    return np.array([_length(edges), *(_length(edges.sum(axis, np.float64)) for axis in (0, 1))])
+
+
+def _ratios(above: Floats, below: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        return np.where(np.isnan(above / below), np.inf, above / below)
 
 
 def _length(values: Floats) -> float:

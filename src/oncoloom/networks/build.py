@@ -188,7 +188,10 @@ class Build:
         """How a low-rank store's samples were computed, which is how the rest must be."""
         if self.settings.method != "lowrank":
             return None
-        if todo and "lowrank_plan" not in store.attrs:
+        # It is None if the store fell back on the exact method.
+        described = store.attrs.get("lowrank_plan", {})
+        current = described is None or LowRankPlan.is_current(described)
+        if todo and not current:
             raise UnusableStoreError(
                 f"{store.path} was begun with an earlier low-rank method, and lacks {len(todo):,} "
                 "of the networks. This release would compute them differently from the others. "
@@ -198,8 +201,7 @@ class Build:
             raise _made_otherwise(
                 store, f"settings, which allowed an error above {self.check.limit:.1%}"
             )
-        described = store.attrs.get("lowrank_plan")
-        return LowRankPlan.from_description(described) if described else None
+        return LowRankPlan.from_description(described) if described and current else None
 
     def _add(
         self, store: NetworkStore, background: Background, todo: Sequence[int], workers: Workers

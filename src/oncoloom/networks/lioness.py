@@ -106,6 +106,8 @@ class Background:
             if settings.method == "exact":
                 lanes = min(lanes, len(samples))
                 threads = workers.cores // lanes
+            elif self.plan:
+                threads = workers.cores  # for the few exact samples, which hold up the others
             workers = replace(workers, jobs=lanes)
         batches = _in_batches(samples, batch)
         quiet = replace(workers, progress=Progress())
@@ -114,10 +116,9 @@ class Background:
 
     def networks(self, samples: Sequence[Sample], threads: int) -> Floats:
         """The float64 networks of one batch."""
-        changes = [self._change(sample) for sample in samples]
         if self.plan is None:
-            return self._exact_networks(changes, threads)
-        networks = [self._approximate(self.plan, change, threads) for change in changes]
+            return self._exact_networks([self._change(sample) for sample in samples], threads)
+        networks = [self._approximate(self.plan, sample, threads) for sample in samples]
         return networks[0][None] if len(networks) == 1 else np.array(networks)
 
     @property
@@ -200,10 +201,11 @@ class Background:
 
     def _is_far(self, change: Change) -> bool:
         distance = np.sum((change.shift * change.scale) ** 2)
-        return bool(change.sign > 0 and distance > _FURTHEST * self._furthest_member)
+        return bool(distance > _FURTHEST * self._furthest_member)
 
-    def _approximate(self, plan: LowRankPlan, change: Change, threads: int) -> Floats:
-        if not self._is_far(change):
+    def _approximate(self, plan: LowRankPlan, sample: Sample, threads: int) -> Floats:
+        change = self._change(sample)
+        if not (self._is_far(change) if change.sign > 0 else sample in plan.exact_members):
             engine = self._lowrank(plan, threads)
             network = engine.network(change, self._factor(change), self.aggregate)
             if np.isfinite(network.sum()):

@@ -1,18 +1,25 @@
 """Choosing the coarsest low-rank level that keeps within the allowed error, or else none.
 
 A level is first screened against the next finer one on many samples, which is cheap. The most
-outlying sample and those on which the two disagree most are then computed exactly.
+outlying sample and those on which the two disagree most are then computed exactly. One screened
+sample in 32 may be above the limit, and is then left to the exact method.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from oncoloom.arrays import Floats
-from oncoloom.networks.accuracy import ERRORS, LowRankCheck, correlation, relative_errors
+from oncoloom.arrays import Bools, Floats
+from oncoloom.networks.accuracy import (
+    ERRORS,
+    LowRankCheck,
+    cancellation,
+    correlation,
+    relative_errors,
+)
 from oncoloom.networks.correlation import Change, Scatter
 from oncoloom.networks.engines import ExactEngine
 from oncoloom.networks.inputs import NetworkInputs
@@ -28,9 +35,9 @@ from oncoloom.networks.settings import Settings
 from oncoloom.runtime.workers import Workers
 
 _OUTLYING = 8
-_MANY_RARE = 0.002
 # The error that both levels share is seen on a few samples only, and others may have more.
-_UNSEEN = 1.5
+_UNSEEN = 1.25
+_CLEARLY_WITHIN, _FURTHEST_ABOVE = 0.5, 3  # times the limit
 # The reference runs stop early, which may hide this share of the limit.
 _REFERENCE_ERROR = 0.05
 
@@ -65,12 +72,6 @@ def fit_lowrank(
     levels = levels_worth_trying(inputs.size, settings, check)
     if not levels:
         return Fitted(Background.fit(inputs, settings, workers.cores), None)
-    if (rare := _barely_expressed(inputs.expression)) > _MANY_RARE * len(inputs.genes):
-        workers.progress.say(
-            f"{rare:,} genes are constant, or vary in one sample only. The low-rank method follows "
-            "such genes badly, so the run may end in the much slower exact method. To leave them "
-            "out, stop and set genes to `expressed`."
-        )
     with threadpool_limits(1):
         trials = _Trials(inputs, settings, check, workers, levels[0])
         for level in levels:
@@ -79,10 +80,12 @@ def fit_lowrank(
     return Fitted(trials.background, None)
 
 
-def _barely_expressed(expression: Floats) -> int:
-    """How many genes have their lowest value in all samples but one."""
-    above = expression > np.fmin.reduce(expression, axis=0)
-    return int((above.sum(axis=0) <= 1).sum())
+class _Checked(NamedTuple):
+    """A sample's true errors. ``shared`` are the finest level's, which screening cannot see."""
+
+    errors: Floats
+    correlation: float
+    shared: Floats
 
 
 class _Trials:
@@ -110,51 +113,58 @@ class _Trials:
         self._recorded = {
             first: Anchor(scatter, recording, aggregate, self._distances, workers.cores)
         }
-        self._screened = _spread_out(scatter.distances(), max(SCREENED, check.samples))
+        self._rounds = _spread_out(scatter.distances(), max(SCREENED, check.samples))
         self._exact: dict[int, Floats] = {}
 
     def attempt(self, level: Level) -> Fitted | None:
         """The background at this level, if that passes."""
-        alpha, limit = self._settings.alpha, self._check.limit
+        alpha, limit = self._settings.alpha, (1 - _REFERENCE_ERROR) * self._check.limit
         anchor = self._recorded.pop(level, None) or self._replay(level)
         engine = LowRankEngine(anchor.only(level.steps(alpha)), level, alpha)
         other = LowRankEngine(anchor, second_opinion(level), alpha)
-        gaps = self._screen(engine, other)
-        if not gaps.max() <= limit:
+        screened, gaps, cancelled = self._screen(engine, other, limit)
+        if _above(gaps, limit) is None:
             self._tell_failure(level, gaps.max(axis=0))
             return None
-        worst = [self._screened[place] for place in np.argsort(-gaps.max(axis=1), kind="stable")]
-        members = list(dict.fromkeys([*self._exact, self._screened[0], *worst]))[
-            : self._check.samples
-        ]
+        worst = [screened[place] for place in np.argsort(-gaps.max(axis=1), kind="stable")]
+        members = list(dict.fromkeys([*self._exact, screened[0], *worst]))[: self._check.samples]
         finest = other if other.level.rank > level.rank else engine
         finest_changes = [_change(finest, self._scatter.without(member)) for member in members]
         del anchor, other, finest  # The exact runs need their memory.
 
-        errors, shared, correlations = [], [], []
-        for member in self._workers.progress.track(iter(members), "Checking", len(members)):
-            exact, change = (
-                self._exact_change(member),
-                _change(engine, self._scatter.without(member)),
-            )
-            errors.append(relative_errors(exact, change))
-            shared.append(relative_errors(exact, finest_changes.pop(0)))
-            correlations.append(correlation(exact, change))
-        unchecked = np.hypot(gaps.max(axis=0), _UNSEEN * np.max(shared, axis=0))
-        estimates = np.max([unchecked, *errors], axis=0)
-        if not (estimate := float(estimates.max())) <= (1 - _REFERENCE_ERROR) * limit:
-            self._tell_failure(level, estimates)
+        checking = self._workers.progress.track(iter(members), "Checking", len(members))
+        checked = {
+            member: self._against_exact(member, engine, finest_changes.pop(0))
+            for member in checking
+        }
+        shared = np.sqrt(np.mean([each.shared**2 for each in checked.values()], axis=0))
+        estimates = dict(zip(screened, np.hypot(gaps, _UNSEEN * shared * cancelled), strict=True))
+        estimates |= {member: each.errors for member, each in checked.items()}
+        errors = np.array(list(estimates.values()))
+        above = _above(errors, limit)
+        exact = [] if above is None else list(compress(estimates, above))
+        passed = {member: each for member, each in checked.items() if member not in exact}
+        if above is None or not passed:
+            self._tell_failure(level, errors.max(axis=0))
             return None
-        background = replace(self.background, plan=LowRankPlan(level, self._distances))
+        plan = LowRankPlan(level, self._distances, tuple(exact))
+        background, names = replace(self.background, plan=plan), self._inputs.samples
         background.adopt(self._scatter, engine)
-        measured = dict(zip(ERRORS, np.transpose(errors).tolist(), strict=True))
-        measured |= {"samples": [self._inputs.samples[member] for member in members]}
-        measured |= {
-            "correlation": correlations,
-            "screened": len(gaps),
-            "estimated_error": estimate,
+        by_kind = np.transpose([each.errors for each in passed.values()]).tolist()
+        measured = dict(zip(ERRORS, by_kind, strict=True)) | {
+            "samples": [names[member] for member in passed],
+            "correlation": [each.correlation for each in passed.values()],
+            "screened": len(errors),
+            "estimated_error": float(errors[~above].max()),
+            "exact_samples": [names[member] for member in exact],
         }
         return Fitted(background, measured)
+
+    def _against_exact(self, member: int, engine: LowRankEngine, finest: Floats) -> _Checked:
+        exact = self._exact_change(member)
+        change = _change(engine, self._scatter.without(member))
+        shared = relative_errors(exact, finest) / cancellation(exact)
+        return _Checked(relative_errors(exact, change), correlation(exact, change), shared)
 
     def _tell_failure(self, level: Level, errors: Floats) -> None:
         edges, genes, regulators = (f"{error:.1%}" for error in errors)
@@ -164,12 +174,22 @@ class _Trials:
             "targeting."
         )
 
-    def _screen(self, engine: LowRankEngine, other: LowRankEngine) -> Floats:
-        """How far the two disagree: screened samples x kinds of error."""
+    def _screen(
+        self, engine: LowRankEngine, other: LowRankEngine, limit: float
+    ) -> tuple[list[int], Floats, Floats]:
+        """Members, how far the two disagree on each, and its `cancellation`, by kind of error."""
         finest = max(engine.level, other.level, key=lambda level: level.rank)
         lanes = self._inputs.size.lanes(self._settings, self._workers.cores, finest)
         workers, shared = replace(self._workers, jobs=lanes), (self._scatter, engine, other)
-        return np.array(list(workers.map(_gap, shared, self._screened, "Screening", threads=True)))
+        screened: list[int] = []
+        found: list[Floats] = []
+        for members in self._rounds:
+            screened += members
+            found += workers.map(_gap, shared, members, "Screening", threads=True)
+            gaps, cancelled = np.stack(found, axis=1)
+            if gaps.max() <= _CLEARLY_WITHIN * limit or _above(gaps, limit) is None:
+                break
+        return screened, gaps, cancelled
 
     def _exact_change(self, member: int) -> Floats:
         if member not in self._exact:
@@ -185,13 +205,22 @@ class _Trials:
         return replayed_anchor(*run, level.checked_steps(self._settings.alpha), self._workers.cores)
 
 
-def _spread_out(distances: Floats, count: int) -> Sequence[int]:
-    """The most outlying members, and then others evenly down to the most typical."""
-    ranked = np.argsort(-distances, kind="stable")
-    if len(ranked) <= count:
-        return list(ranked.tolist())
-    others = np.linspace(_OUTLYING, len(ranked) - 1, count - _OUTLYING).astype(int)
-    return list(ranked[np.r_[:_OUTLYING, others]].tolist())
+def _above(errors: Floats, limit: float) -> Bools | None:
+    """Which samples are above the limit, or None if they are too many or too far above it."""
+    worst = errors.max(axis=1)
+    few = np.sum(worst > limit) <= len(worst) // SCREENED
+    return worst > limit if few and worst.max() <= _FURTHEST_ABOVE * limit else None
+
+
+def _spread_out(distances: Floats, count: int) -> list[list[int]]:
+    """Up to two rounds of members: the most outlying, then others evenly to the most typical."""
+    left, rounds = np.argsort(-distances, kind="stable"), []
+    for outlying in (_OUTLYING, 0):
+        others = np.linspace(outlying, len(left) - 1, count - outlying).astype(int)
+        places = np.arange(len(left)) if len(left) <= count else np.r_[:outlying, others]
+        rounds.append(left[places].tolist())
+        left = np.delete(left, places)
+    return [members for members in rounds if members]
 
 
 def _change(engine: LowRankEngine, change: Change) -> Floats:
@@ -201,4 +230,5 @@ def _change(engine: LowRankEngine, change: Change) -> Floats:
 def _gap(shared: tuple[Scatter, LowRankEngine, LowRankEngine], member: int) -> Floats:
     scatter, engine, other = shared
     change = scatter.without(member)
-    return relative_errors(_change(other, change), _change(engine, change))
+    second = _change(other, change)
+    return np.array([relative_errors(second, _change(engine, change)), cancellation(second)])

@@ -24,12 +24,14 @@ from oncoloom.networks.lowrank.algebra import (
 )
 from oncoloom.networks.lowrank.anchor import Anchor
 from oncoloom.networks.lowrank.levels import Level
+from oncoloom.networks.lowrank.movers import exact_spreads, most_moved
 from oncoloom.networks.lowrank.quadrature import Weights, quadrature
 from oncoloom.networks.lowrank.recording import Snapshot
 from oncoloom.networks.lowrank.similarity_change import Landmarks, SimilarityChange
 from oncoloom.networks.simd import LANES
 
 _FIXED_SHARE = 3 / 8  # of Q, which stays on the anchor's first axes among the regulators
+_MOST_MOVERS = 1 / 8  # of the genes, so that most landmarks are typical
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,7 @@ class LowRankEngine:
         self.regulators, genes = len(anchor.regulator_axes), len(anchor.groups.order)
         self.shape = self.regulators, genes
         self.rank = min(level.rank, self.regulators)
+        self.movers = min(level.movers, int(_MOST_MOVERS * genes))
         self.fixed = anchor.regulator_axes[:, : int(_FIXED_SHARE * self.rank)]
         self.axes = anchor.gene_axes[: level.gene_axes]
         self.probe = np.random.default_rng(0).standard_normal((self.rank, self.regulators), "f4")
@@ -218,7 +221,11 @@ class _Run:
         """The change in W C along Q, less the part that a share of the newest dK gives."""
         engine, newest, history = self._engine, self._c_changes[-1], node.quadrature.history
         spread, slopes = engine.anchor.spreads[node.step][1], engine.anchor.slopes[node.step]
-        growth = newest.spread_growth(node.snapshot, spread, (change, network), self._sums[1])
+        movers = most_moved(self._change, node.snapshot, engine.movers)
+        thin = change, network
+        growth = newest.spread_growth(node.snapshot, spread, thin, self._sums[1], movers)
+        exact = exact_spreads(movers, node.snapshot, self._change, self._sums[1][0])
+        growth[movers] = exact / spread[movers] - 1
         self._c_growth = np.vstack([self._c_growth, growth])
 
         moved = network - (engine.nodes[0].weights @ directions.T).T

@@ -14,6 +14,7 @@ class Level:
         gene_axes: The fixed directions among the genes in which the rest of it is taken.
         expression_axes: The leading axes of the correlation.
         landmarks: The genes whose similarity to all others is computed in full.
+        movers: The genes that the sample moves furthest, whose diagonals in C are exact.
         usual_steps: The steps that are computed at alpha 0.1. Those between are interpolated.
         least_error: The limit below which this level is not worth a trial.
     """
@@ -22,6 +23,7 @@ class Level:
     gene_axes: int
     expression_axes: int
     landmarks: int
+    movers: int
     usual_steps: tuple[int, ...]
     least_error: float
 
@@ -42,9 +44,9 @@ class Level:
 
 
 LEVELS = (
-    Level(12, 8, 192, 192, (0, 1, 2, 5, 11), 0.02),
-    Level(24, 16, 384, 256, (0, 1, 2, 3, 5, 11, 17), 0.01),
-    Level(48, 24, 512, 512, (0, 1, 2, 3, 4, 5, 8, 11, 17), 0.004),
+    Level(12, 16, 192, 192, 32, (0, 1, 2, 5, 11), 0.02),
+    Level(20, 24, 384, 256, 96, (0, 1, 2, 3, 5, 7, 11, 17), 0.01),
+    Level(40, 24, 512, 512, 256, (0, 1, 2, 3, 4, 5, 7, 9, 11, 14, 17), 0.004),
 )
 
 

@@ -1,7 +1,7 @@
 """What the check settled on, from which any process can set up the same engine."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from oncoloom.arrays import Floats
@@ -14,21 +14,35 @@ from oncoloom.networks.lowrank.recording import Recording
 
 @dataclass(frozen=True)
 class LowRankPlan:
-    """A level of detail, and the mean distance that each of the aggregate's steps had to go."""
+    """How to compute a cohort's samples.
+
+    Attributes:
+        distances: The mean distance that each of the aggregate's steps had to go.
+        exact_members: Those that the check found above the limit, which are computed exactly.
+    """
 
     level: Level
     distances: tuple[float, ...]
+    exact_members: tuple[int, ...] = ()
 
     def described(self) -> dict[str, Any]:
         """The plan as plain data, for a store."""
-        return asdict(self.level) | {"distances": self.distances}
+        return asdict(self.level) | {
+            "distances": self.distances,
+            "exact_members": self.exact_members,
+        }
+
+    @staticmethod
+    def is_current(described: Mapping[str, Any]) -> bool:
+        """Whether a store's plan is one of this method, and not of an earlier one."""
+        return {field.name for field in fields(Level)} <= set(described)
 
     @classmethod
     def from_description(cls, described: Mapping[str, Any]) -> LowRankPlan:
         """The inverse of `described`."""
         level = {**described, "usual_steps": tuple(described["usual_steps"])}
-        distances = tuple(level.pop("distances"))
-        return cls(Level(**level), distances)
+        distances, exact_members = tuple(level.pop("distances")), tuple(level.pop("exact_members"))
+        return cls(Level(**level), distances, exact_members)
 
 
 def replayed_anchor(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oncoloom.arrays import Floats, Ints
+from oncoloom.arrays import Bools, Floats, Ints
 from oncoloom.networks.lowrank import kernels
 from oncoloom.networks.lowrank.algebra import column_dots
 from oncoloom.networks.lowrank.groups import GeneGroups, mixed
@@ -63,12 +63,18 @@ class SimilarityChange:
         return np.asarray((left[:, genes] * (left.shape[1] / len(genes))) @ self._missed.T)
 
     def spread_growth(
-        self, snapshot: Snapshot, spread: Floats, thin: tuple[Floats, Floats], sums: Floats
+        self,
+        snapshot: Snapshot,
+        spread: Floats,
+        thin: tuple[Floats, Floats],
+        sums: Floats,
+        movers: Ints,
     ) -> Floats:
         """The relative change in the standard deviation of each column of K.
 
         ``thin`` is the change in W and W itself along the directions, not shrunk. ``sums`` holds
-        the change in each gene's n, and its change in W times its own slopes.
+        the change in each gene's n, and its change in W times its own slopes. A landmark among the
+        ``movers`` says nothing of the genes that it stands for, and counts as unmoved.
         """
         slopes, groups = self._slopes, self._groups
         growth = (sums[0] / snapshot.column_squares).astype(np.float32)
@@ -82,26 +88,41 @@ class SimilarityChange:
         own = (sums[1] - usual * slopes.others) / (len(growth) - 1)
         old = snapshot.column_squares
         genes = [old, old + sums[0], growth, slopes.shrink, snapshot.mean_similarity]
-        parts, shift, whole = self._on_landmarks(np.array(genes, np.float32), usual, *thin, network)
+        typical = ~np.isin(self._landmarks.genes, movers)
+        parts, shift, whole = self._on_landmarks(
+            np.array(genes, np.float32), usual, *thin, network, typical
+        )
         estimate = partners / (len(growth) - 1) + parts.sum(axis=1) - shift**2 / 2
-        squared, marks = spread**2, self._landmarks.genes
+        squared, marks = spread**2, self._landmarks.genes[typical]
         rest = _calibrated(
-            estimate / squared, parts / squared[:, None], marks, whole / squared[marks]
+            estimate / squared, parts / squared[:, None], marks, whole[typical] / squared[marks]
         )
         left = np.maximum(1 + 2 * (own / squared + rest), _LEAST_VARIANCE_LEFT)
         return np.asarray(np.sqrt(left) - 1)
 
     def _on_landmarks(
-        self, genes: Floats, usual: float, change: Floats, network: Floats, shrunk: Floats
+        self,
+        genes: Floats,
+        usual: float,
+        change: Floats,
+        network: Floats,
+        shrunk: Floats,
+        typical: Bools,
     ) -> tuple[Floats, Floats, Floats]:
         """The landmarks' share in half of each gene's variance, in parts, and in its mean dK.
 
         Last comes what all the other genes do to half of each landmark's variance.
         """
         marks = self._landmarks.genes
-        pairs = [(change, network), (network, change), (change, change), (shrunk, shrunk)]
-        sides = [(left, right.take(marks, axis=1)) for left, right in pairs]
+        theirs = change.take(marks, axis=1) * typical
+        sides = [
+            (change, network.take(marks, axis=1)),
+            (network, theirs),
+            (change, theirs),
+            (shrunk, shrunk.take(marks, axis=1)),
+        ]
         marked, count = genes.take(marks, axis=1), genes.shape[1]
+        marked[1, ~typical], marked[2, ~typical] = marked[0, ~typical], 0
         parts, shifts = np.empty((count, LANES), np.float32), np.empty(count)
         whole = np.zeros((2, len(marks)), np.float32)
         for span, tables in zip(self._groups.spans, self._landmarks.tables, strict=True):

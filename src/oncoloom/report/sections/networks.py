@@ -116,6 +116,11 @@ def _summary(store: NetworkStore) -> str:
             f"a low-rank approximation of {model}, whose relative error in the deviations of "
             f"{len(check['samples'])} checked samples was at most {listed(errors)}"
         )
+        if exact := check.get("exact_samples"):
+            model += (
+                f" ({len(exact)} of {check['screened']} screened samples exceeded the allowed "
+                "error, and the exact method was used there)"
+            )
     return (
         f"Networks of {len(store.regulators):,} regulators and {len(store.genes):,} genes were "
         f"estimated for each sample, against the other {len(store.samples) - 1:,}, by LIONESS on "
