@@ -117,7 +117,11 @@ def _outcome_axes(z_scores: Floats, comparison: Comparison) -> Floats:
     samples = len(z_scores)
     count = min(_MOST_COMPONENTS, max(1, samples // _SAMPLES_PER_COMPONENT), z_scores.shape[1])
     z_scores = z_scores - z_scores.mean(axis=0)
-    axes = linalg.eigh(z_scores @ z_scores.T, subset_by_index=(samples - count, samples - 1))[1]
+    if samples > z_scores.shape[1]:  # Samples x samples would take cubic time in a large cohort.
+        axes, lengths = linalg.svd(z_scores, full_matrices=False)[:2]
+        axes = axes[:, :count] * (lengths[:count] > 1e-8 * lengths[0])
+    else:
+        axes = linalg.eigh(z_scores @ z_scores.T, subset_by_index=(samples - count, samples - 1))[1]
     targets = comparison.outcome.targets(comparison.observed).reshape(samples, -1)
     return np.asarray(axes @ (axes.T @ (targets - targets.mean(axis=0))))
 
