@@ -11,6 +11,8 @@ from oncoloom.networks import panda
 from oncoloom.networks.panda import Terms
 from oncoloom.runtime.jit import compiled
 
+# With fewer, P's products cost next to nothing in float64, and their rounding does not average out.
+MANY_REGULATORS = 64
 # Sums may be reordered so that they vectorise. NaN keeps its meaning, and division stays exact.
 vectorised = compiled(fastmath={"reassoc", "contract", "nsz"})
 spread_of = vectorised(panda.spread_of)
@@ -30,9 +32,14 @@ class CpuNetwork:
         self.row_squares = np.einsum("tg,tg->t", self.weights, self.weights)
         self.column_squares = np.einsum("tg,tg->g", self.weights, self.weights)
 
+    @property
+    def arrays(self) -> tuple[Floats, Floats, Floats]:
+        """What `small_run` works on."""
+        return self.weights, self.row_squares, self.column_squares
+
     def blend(self, terms: list[Terms], diagonals: list[Any], alpha: float) -> float:
         p, c = terms
-        return _blend(
+        return blend_weights(
             self.weights,
             self.row_squares,
             self.column_squares,
@@ -50,12 +57,28 @@ class Cooperativity:
         self.matrix = normalised - np.diag(self.diagonal)
         self._product = np.empty((len(normalised), genes), dtype)
 
+    @property
+    def arrays(self) -> tuple[Floats, Floats]:
+        """What `small_run` works on."""
+        return self.matrix, self.diagonal
+
     def absorb(self, network: CpuNetwork, rate: float) -> Terms:
+        if len(self.matrix) < MANY_REGULATORS:
+            return Terms(*absorb_few(self.matrix, network.weights, network.row_squares, rate))
         dtype = self._product.dtype
         weights = network.weights.astype(dtype, copy=False)
         squares, spread = _absorb(self.matrix, weights @ weights.T, network.row_squares, rate)
         np.matmul(self.matrix.astype(dtype, copy=False), weights, out=self._product)
         return Terms(self._product, squares, spread)
+
+
+@vectorised
+def absorb_few(
+    matrix: Floats, weights: Floats, norms: Floats, rate: float
+) -> tuple[Floats, Floats, Floats]:
+    """`Cooperativity.absorb` for few regulators, in float64 and in one compiled call."""
+    squares, spread = _absorb(matrix, np.dot(weights, weights.T), norms, rate)
+    return np.dot(matrix, weights), squares, spread
 
 
 @vectorised
@@ -77,7 +100,7 @@ def _absorb(matrix: Floats, dots: Floats, norms: Floats, rate: float) -> tuple[F
 
 
 @vectorised
-def _blend(
+def blend_weights(
     weights: Floats,
     row_squares: Floats,
     column_squares: Floats,
@@ -85,6 +108,7 @@ def _blend(
     c: tuple[Floats, Floats, Floats],
     alpha: float,
 ) -> float:
+    """`Network.blend` on arrays. ``p`` and ``c`` each hold a product, squares and a diagonal."""
     real = weights.dtype.type
     p_norms, c_norms = p[1] + p[2] ** 2, (c[1] + c[2] ** 2).astype(real)
     c_diagonal, old_columns = c[2].astype(real), column_squares.copy()

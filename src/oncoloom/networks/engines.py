@@ -11,14 +11,12 @@ import pandas as pd
 from oncoloom.arrays import Floats
 from oncoloom.errors import InputError
 from oncoloom.networks.correlation import Change, Scatter
-from oncoloom.networks.cpu import Cooperativity, CpuNetwork
+from oncoloom.networks.cpu import MANY_REGULATORS, Cooperativity, CpuNetwork
 from oncoloom.networks.inputs import NetworkInputs
-from oncoloom.networks.panda import Terms, normalise, pass_messages
+from oncoloom.networks.panda import Terms, check_distance, normalise, pass_messages
 from oncoloom.networks.settings import Settings
+from oncoloom.networks.small_run import take_steps
 from oncoloom.networks.tiles import ScatterTiles, TiledCoexpression, Tiling
-
-# With fewer, P's products cost next to nothing in float64, and their rounding does not average out.
-_FLOAT32_COOPERATIVITY_FROM = 64
 
 
 class Engine(Protocol):
@@ -78,12 +76,16 @@ class ExactEngine:
     ) -> tuple[Floats, int]:
         regulators, genes = self.start.shape
         dtype = np.float32 if self._settings.precision == "mixed" else np.float64
-        many = regulators >= _FLOAT32_COOPERATIVITY_FROM
+        many = regulators >= MANY_REGULATORS
         run = Run(
             CpuNetwork(self.start.copy()),
-            Cooperativity(self._cooperativity, genes, dtype if many else np.float64),
+            Cooperativity(self._cooperativity, genes, dtype),
             TiledCoexpression(self._base, changes[0], regulators, dtype, threads),
         )
+        if steps and threads == 1 and not (many or watchers):
+            sides = run.network.arrays, run.cooperativity.arrays, run.coexpression.arrays
+            check_distance(take_steps(*sides, self._settings.alpha, steps), steps)
+            return run.network.weights[None], steps
         steps = pass_messages(
             run.network,
             run.cooperativity,

@@ -74,23 +74,33 @@ def pass_messages(
     terms = [side.absorb(network, 0.0) for side in sides]
     for step in range(math.ceil(_LAST_TIME / alpha)):
         distance = (blend or network.blend)(terms, diagonals, alpha)
-        if not math.isfinite(distance):
-            raise InputError(
-                f"PANDA broke down at step {step + 1}: the network is no longer a number. "
-                "Check that the genes vary and that the prior tells the regulators apart."
-            )
+        check_distance(distance, step + 1)
         if step + 1 == steps or (steps is None and distance <= tolerance):
             return step + 1
         terms = [side.absorb(network, alpha) for side in sides]
-        growth = alpha * math.exp(2 * alpha * step)
         diagonals = [
-            (1 - alpha) * diagonal + growth * diagonal.shape[-1] * term.spread
+            next_diagonal(diagonal, term.spread, alpha, step)
             for diagonal, term in zip(diagonals, terms, strict=True)
         ]
     raise InputError(
         f"PANDA did not converge in {step + 1} steps: the mean change is still {distance:.2g}, "
         f"above the tolerance of {tolerance:g}. Use more regulators or a larger tolerance."
     )
+
+
+def check_distance(distance: float, steps: int) -> None:
+    """Refuse a run whose last step, of these many, gave no number."""
+    if not math.isfinite(distance):
+        raise InputError(
+            f"PANDA broke down by step {steps}: the network is no longer a number. "
+            "Check that the genes vary and that the prior tells the regulators apart."
+        )
+
+
+def next_diagonal(diagonal: Any, spread: Any, alpha: float, step: int) -> Any:
+    """The diagonal of P or C after ``step``, given the spread of the similarity that it took in."""
+    growth = alpha * math.exp(2 * alpha * step)
+    return (1 - alpha) * diagonal + growth * diagonal.shape[-1] * spread
 
 
 def similarity(dot: Any, squares: Any) -> Any:

@@ -111,8 +111,17 @@ class TiledCoexpression:
         self._sweep(lambda pairs: tile_kernels.standardise(pairs, *terms, tiles))
         return np.asarray(2 * (slope - offset))
 
+    @property
+    def arrays(self) -> tuple[Ints, Floats, tuple[Floats, Floats, Floats, Floats, Floats], Floats]:
+        """What `small_run` works on."""
+        return self._tiling.pairs, self.diagonal, self._state, self._scratch[0]
+
+    @property
+    def _state(self) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+        return self._tiles, self._blocks, self._norms, self._product, self._sums
+
     def absorb(self, network: CpuNetwork, rate: float) -> Terms:
-        state = (self._tiles, self._blocks, self._norms, self._product, self._sums)
+        state = self._state
         tile_kernels.pack(network.weights, network.column_squares, *state[1:])
 
         def visit(pairs: Ints) -> None:
