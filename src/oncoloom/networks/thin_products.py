@@ -89,7 +89,7 @@ def _times(left: Floats, t: int, right: Floats, b: int, out: Floats, row: int, r
 @_inlined
 def _times_transposed(block: Floats, t: int, tile: Floats, a: int, out: Floats, rows: int) -> None:
     sums0 = sums1 = sums2 = sums3 = sums4 = sums5 = (half_zeros(out), half_zeros(out))
-    for b in range(0, len(tile), _HALF):
+    for b in range(0, tile.shape[1], _HALF):
         pair = load_half(tile, (a, b)), load_half(tile, (a + 1, b))
         sums0 = _added(sums0, pair, load_half(block, (t, b)))
         sums1 = _added(sums1, pair, load_half(block, (t + 1, b)))

@@ -3,8 +3,10 @@
 import numpy as np
 
 from oncoloom.arrays import Floats
+from oncoloom.networks.lowrank import kernels
 from oncoloom.networks.panda import similarity, spread_of
 from oncoloom.networks.simd import LANES, aligned_zeros
+from oncoloom.networks.thin_products import FEWEST_ROWS
 
 
 def column_dots(left: Floats, right: Floats) -> Floats:
@@ -25,6 +27,15 @@ def orthonormal_rows(*parts: Floats) -> Floats:
 def gene_rows(genes: int, regulators: int) -> Floats:
     """Zeros with a row for each gene, which is padded to a whole number of vectors."""
     return aligned_zeros((genes, regulators + -regulators % LANES), np.float32)
+
+
+def projected(directions: Floats, rows: Floats) -> Floats:
+    """``directions @ rows.T``, where the rows are padded to a whole number of vectors."""
+    padded = gene_rows(max(len(directions), FEWEST_ROWS), rows.shape[1])
+    padded[: len(directions), : directions.shape[1]] = directions
+    product = np.empty((len(padded), len(rows)), np.float32)
+    kernels.project(padded, rows, product)
+    return product[: len(directions)]
 
 
 def regulator_similarity(dots: Floats, squares: Floats) -> tuple[Floats, Floats]:

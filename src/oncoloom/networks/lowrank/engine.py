@@ -20,6 +20,7 @@ from oncoloom.networks.lowrank.algebra import (
     column_dots,
     gene_rows,
     orthonormal_rows,
+    projected,
     regulator_similarity,
 )
 from oncoloom.networks.lowrank.anchor import Anchor
@@ -30,13 +31,20 @@ from oncoloom.networks.lowrank.recording import Snapshot
 from oncoloom.networks.lowrank.similarity_change import Landmarks, SimilarityChange
 from oncoloom.networks.simd import LANES
 
-_FIXED_SHARE = 3 / 8  # of Q, which stays on the anchor's first axes among the regulators
-_MOST_MOVERS = 1 / 8  # of the genes, so that most landmarks are typical
+_FIXED_SHARE = 1 / 10  # of Q, which stays on the anchor's first axes among the regulators
+_GENES_PER_MOVER = 8  # at least, so that most landmarks are typical
 
 
 @dataclass(frozen=True, eq=False)
 class _Node:
-    """One computed step. ``kept`` is the share of C's start that is left, and ``along`` is E W'."""
+    """One computed step.
+
+    Attributes:
+        kept: The share of C's start that is left.
+        along: E W'.
+        counts: How much each gene's entry of W C counts in a regulator's targeting.
+        targeting: W summed over the genes by those counts.
+    """
 
     step: int
     snapshot: Snapshot
@@ -44,6 +52,8 @@ class _Node:
     kept: float
     weights: Floats
     along: Floats
+    counts: Floats
+    targeting: Floats
     dots: Floats
     similarity: Floats
     spread: Floats
@@ -64,7 +74,7 @@ class LowRankEngine:
         self.regulators, genes = len(anchor.regulator_axes), len(anchor.groups.order)
         self.shape = self.regulators, genes
         self.rank = min(level.rank, self.regulators)
-        self.movers = min(level.movers, int(_MOST_MOVERS * genes))
+        self.movers = min(level.movers, genes // _GENES_PER_MOVER) // LANES * LANES
         self.fixed = anchor.regulator_axes[:, : int(_FIXED_SHARE * self.rank)]
         self.axes = anchor.gene_axes[: level.gene_axes]
         self.probe = np.random.default_rng(0).standard_normal((self.rank, self.regulators), "f4")
@@ -96,7 +106,9 @@ class LowRankEngine:
         dots = network.T @ network
         alike = regulator_similarity(dots, snapshot.row_squares.astype(np.float32))
         kept = (1 - self.alpha) ** step
-        return _Node(step, snapshot, weights, kept, network, self.axes @ network, dots, *alike)
+        counts = ((snapshot.c.diagonal**2 + snapshot.c.squares) ** -0.5).astype(np.float32)
+        sums = self.axes @ network, counts, counts @ network
+        return _Node(step, snapshot, weights, kept, network, *sums, dots, *alike)
 
 
 class _Run:
@@ -138,7 +150,7 @@ class _Run:
 
     def _follow(self, node: _Node, ahead: _Node | None) -> None:
         engine, rank = self._engine, self._engine.rank
-        directions, along = self._directions(), self._sketch[rank:]
+        directions, along = self._directions(node), self._sketch[rank:]
         change, network, dots, sums = self._project(node, directions)
 
         def beyond(loads: Floats) -> Floats:
@@ -154,7 +166,8 @@ class _Run:
             directions @ p,
             outside @ p + beyond(beyond(node.along) @ p_change),
         ]
-        p_thin = _Thin(np.vstack([network, change, engine.axes]), np.vstack([*p_loads, directions]))
+        p_rows = [network, change, engine.axes, projected(turned, node.snapshot.weights)]
+        p_thin = _Thin(np.vstack(p_rows), np.vstack([*p_loads, directions]))
 
         # Along Q the change in W C is taken in full. Beyond Q it is taken along E and the sample's
         # own axes, and by the newest dK in place of them all.
@@ -171,16 +184,17 @@ class _Run:
         p_squares = node.snapshot.p.squares + column_dots(p_change, p + node.snapshot.cooperativity)
 
         def fill(group: int, span: slice, out: tuple[Floats, Floats]) -> None:
-            rows = np.vstack([p_thin.rows[:, span], turned @ node.weights[span].T])
-            np.matmul(rows.T, p_thin.loads, out=out[0])
+            np.matmul(p_thin.rows[:, span].T, p_thin.loads, out=out[0])
             loads = np.vstack([c_thin.loads, by_group[group]])
             np.matmul(c_thin.rows[:, span].T, loads, out=out[1])
 
         self._step(node, ahead, p_squares, share * newest.excess, fill)
 
-    def _directions(self) -> Floats:
-        """Q, as rows."""
-        fixed, rank = self._engine.fixed, self._engine.rank
+    def _directions(self, node: _Node) -> Floats:
+        """Q, as rows. It holds W's and dW's targeting, through which dK reaches a whole row."""
+        engine, rank = self._engine, self._engine.rank
+        moved = (node.counts @ self._change)[: engine.regulators]
+        fixed = orthonormal_rows(engine.fixed.T, moved, node.targeting)[:rank].T
         sketch = self._sketch[:rank]
         leading = np.linalg.svd(sketch - (sketch @ fixed) @ fixed.T, full_matrices=False)[2]
         return orthonormal_rows(fixed.T, leading[: rank - fixed.shape[1]])
@@ -193,14 +207,13 @@ class _Run:
         rows = np.empty((4 * rank + len(self._sample_axes), len(growth)), np.float32)
         rows[4 * rank :] = self._sample_axes
         shrunk_change, grown, shrunk, change = np.split(rows[: 4 * rank], 4)
-        network = np.empty_like(change)
+        change[:] = projected(directions, self._change)
+        network = projected(directions, node.snapshot.weights)
+        np.multiply(change, slopes.shrink, out=shrunk_change)
+        np.multiply(network, slopes.shrink, out=shrunk)
+        np.multiply(shrunk, growth, out=grown)
         dots = np.empty((len(self._groups.spans), len(rows), engine.regulators), np.float32)
         for group, span in enumerate(self._groups.spans):
-            change[:, span] = (self._change[span, : engine.regulators] @ directions.T).T
-            network[:, span] = (node.weights[span] @ directions.T).T
-            np.multiply(change[:, span], slopes.shrink[span], out=shrunk_change[:, span])
-            np.multiply(network[:, span], slopes.shrink[span], out=shrunk[:, span])
-            np.multiply(shrunk[:, span], growth[span], out=grown[:, span])
             np.matmul(rows[:, span], node.weights[span], out=dots[group])
         landmarks = engine.landmarks[node.step]
         self._c_changes.append(SimilarityChange(rows[: 3 * rank], slopes, self._groups, landmarks))
@@ -228,7 +241,7 @@ class _Run:
         growth[movers] = exact / spread[movers] - 1
         self._c_growth = np.vstack([self._c_growth, growth])
 
-        moved = network - (engine.nodes[0].weights @ directions.T).T
+        moved = network - projected(directions, engine.nodes[0].snapshot.weights)
         on_axes = change @ engine.axes.T
         by_start = self._start.times(change + moved) - engine.start.times(moved)
         inside = node.kept * (by_start - on_axes @ engine.axes_start)

@@ -5,11 +5,35 @@ import math
 import numpy as np
 
 from oncoloom.arrays import Floats, Ints
+from oncoloom.networks import thin_products
 from oncoloom.networks.cpu import similarity, vectorised
-from oncoloom.networks.simd import LANES, load, store, total, zeros
+from oncoloom.networks.simd import LANES, inverse_root, load, store, total, zeros
 
 _STRIP = 256
 _LINE = 16  # Rows that are an odd number of cache lines long do not evict each other.
+
+
+@vectorised
+def project(directions: Floats, rows: Floats, out: Floats) -> None:
+    """``directions @ rows.T`` for a few padded directions, where BLAS would mostly pack."""
+    for top in range(0, len(rows), thin_products.STRIP):
+        thin_products.times_transposed(
+            directions, rows, min(top, len(rows) - thin_products.STRIP), out
+        )
+
+
+@vectorised
+def add_similarities(dots: Floats, squares: Floats, partners: Floats, sums: Floats) -> None:
+    """Add up K and K^2 down each column of x, given n for its rows and its columns."""
+    for i in range(0, dots.shape[1], LANES):
+        plain = squared = zeros(dots)
+        for j in range(len(dots)):
+            dot = load(dots, (j, i))
+            alike = dot * inverse_root(squares[j] + load(partners, (i,)) - abs(dot))
+            plain += alike
+            squared += alike * alike
+        store(sums, (0, i), plain)
+        store(sums, (1, i), squared)
 
 
 @vectorised

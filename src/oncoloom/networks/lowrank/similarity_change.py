@@ -4,7 +4,7 @@ import numpy as np
 
 from oncoloom.arrays import Bools, Floats, Ints
 from oncoloom.networks.lowrank import kernels
-from oncoloom.networks.lowrank.algebra import column_dots
+from oncoloom.networks.lowrank.algebra import column_dots, projected
 from oncoloom.networks.lowrank.groups import GeneGroups, mixed
 from oncoloom.networks.lowrank.recording import Snapshot
 from oncoloom.networks.lowrank.slopes import Slopes
@@ -60,7 +60,7 @@ class SimilarityChange:
     def times_missed(self, left: Floats) -> Floats:
         """What the tables miss of that, judged from the landmarks. `spread_growth` comes first."""
         genes = self._landmarks.genes
-        return np.asarray((left[:, genes] * (left.shape[1] / len(genes))) @ self._missed.T)
+        return projected(left[:, genes] * (left.shape[1] / len(genes)), self._missed)
 
     def spread_growth(
         self,
