@@ -1,8 +1,9 @@
 """Choosing the coarsest low-rank level that keeps within the allowed error, or else none.
 
 A level is first screened against the next finer one on many samples, which is cheap. The most
-outlying sample and those on which the two disagree most are then computed exactly. One screened
-sample in 32 may be above the limit, and is then left to the exact method.
+outlying sample, the one whose targeting cancels most, and those on which the two disagree most are
+then computed exactly. One screened sample in 32 may be above the limit, and is left to the exact
+method.
 """
 
 from dataclasses import replace
@@ -127,10 +128,12 @@ class _Trials:
             self._tell_failure(level, gaps.max(axis=0))
             return None
         worst = [screened[place] for place in np.argsort(-gaps.max(axis=1), kind="stable")]
-        members = list(dict.fromkeys([*self._exact, screened[0], *worst]))[: self._check.samples]
+        unlike = [screened[0], worst[0], screened[cancelled.max(axis=1).argmax()]]
+        members = list(dict.fromkeys([*self._exact, *unlike, *worst]))[: self._check.samples]
         finest = other if other.level.rank > level.rank else engine
         finest_changes = [_change(finest, self._scatter.without(member)) for member in members]
-        del anchor, other, finest  # The exact runs need their memory.
+        anchor.workspaces.release()  # The exact runs need the memory.
+        del anchor, other, finest
 
         checking = self._workers.progress.track(iter(members), "Checking", len(members))
         checked = {
