@@ -82,7 +82,7 @@ def genome():
 
 
 def rare_genes():
-    compare((50, 20_000), "colorectal FPKM", "DoRothEA", 20)
+    compare((30, 20_000), "colorectal FPKM", "DoRothEA", 20)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from oncoloom.networks.lowrank.groups import GeneGroups
 from oncoloom.networks.lowrank.recording import Recording
 from oncoloom.networks.lowrank.slopes import Slopes
 from oncoloom.networks.lowrank.start import Correlation
+from oncoloom.networks.lowrank.workspace import Workspaces
 
 
 class Anchor:
@@ -33,7 +34,7 @@ class Anchor:
         learnt = aggregate.astype(np.float32, order="C")
         self.groups, self.distances = GeneGroups(learnt), distances
         self.snapshots, order = recording.snapshots, self.groups.order
-        self.unchanged = scatter.unchanged()
+        self.unchanged, self.workspaces = scatter.unchanged(), Workspaces()
         self.correlation = Correlation(recording.expression_axes, self.unchanged.scale, order)
         self.gene_axes = recording.gene_axes.take(order, axis=1)
         self.spreads = [(p, c[order]) for p, c in recording.spreads]

@@ -96,8 +96,10 @@ class LowRankEngine:
 
     def network(self, change: Change, factor: float, base: Floats) -> Floats:
         """``base`` plus ``factor`` times what this change does to PANDA's network."""
-        moved, network = _Run(self, change).finish(), np.empty(base.shape, base.dtype)
-        kernels.scaled_network(moved, self._rows, factor, base, network)
+        shapes = [self.first_product.shape] * 4 + [m.dots.shape for m in self.landmarks.values()]
+        with self.anchor.workspaces.borrowed(shapes) as arrays:
+            moved, network = _Run(self, change, arrays).finish(), np.empty(base.shape, base.dtype)
+            kernels.scaled_network(moved, self._rows, factor, base, network)
         return network
 
     def _node(self, step: int, weights: Weights) -> _Node:
@@ -112,9 +114,12 @@ class LowRankEngine:
 
 
 class _Run:
-    """The state of one sample between the computed steps."""
+    """The state of one sample between the computed steps.
 
-    def __init__(self, engine: LowRankEngine, change: Change) -> None:
+    It works in ``arrays``: four like W, and then one like each step's landmarks' dot products.
+    """
+
+    def __init__(self, engine: LowRankEngine, change: Change, arrays: list[Floats]) -> None:
         self._engine, self._groups = engine, engine.anchor.groups
         first, axes = engine.nodes[0], engine.axes
         self._start = start = engine.anchor.correlation.start(change, engine.level.expression_axes)
@@ -122,9 +127,8 @@ class _Run:
         all_axes = np.vstack([axes, self._sample_axes])
         self._axes_change = start.times(all_axes) - engine.start.times(all_axes)
         self._first_along = all_axes @ first.weights
-        self._change, self._newer, self._older, self._first_change = (
-            gene_rows(*first.weights.shape) for _ in range(4)
-        )
+        self._change, self._newer, self._older, self._first_change, *self._missed = arrays
+        self._change[:] = self._newer[:] = self._older[:] = 0
         weights, whole = first.snapshot.weights, first.snapshot.c.product
         excess = start.times_network(weights, self._first_change)
         kernels.start_change(
@@ -216,7 +220,9 @@ class _Run:
         for group, span in enumerate(self._groups.spans):
             np.matmul(rows[:, span], node.weights[span], out=dots[group])
         landmarks = engine.landmarks[node.step]
-        self._c_changes.append(SimilarityChange(rows[: 3 * rank], slopes, self._groups, landmarks))
+        self._c_changes.append(
+            SimilarityChange(rows[: 3 * rank], slopes, self._groups, landmarks, self._missed.pop())
+        )
         self._thin_change = change
         return change, network, dots[:, : 3 * rank], dots[:, 3 * rank :].sum(axis=0)
 

@@ -34,16 +34,17 @@ class SimilarityChange:
     Args:
         rows: Three stacks, each with every gene's column shrunk: the change in W along some
             directions among the regulators, W along them times n's relative growth, and W itself.
+        missed: Room for what the tables miss, genes x landmarks.
     """
 
     def __init__(
-        self, rows: Floats, slopes: Slopes, groups: GeneGroups, landmarks: Landmarks
+        self, rows: Floats, slopes: Slopes, groups: GeneGroups, landmarks: Landmarks, missed: Floats
     ) -> None:
         self.rows, self._slopes, self._groups, self._landmarks = rows, slopes, groups, landmarks
         change, grown, network = np.split(rows, 3)
         by_dots = groups.diagonal(slopes.g, change, network)
         self.excess = 2 * (by_dots - groups.diagonal(slopes.h, grown, network))
-        self._missed = np.empty_like(landmarks.dots)
+        self._missed = missed
 
     def loads(self, dots: Floats) -> Floats:
         """From each group's ``rows @ A.T``, the weights on ``rows`` of A dK plus its `excess`."""
