@@ -58,11 +58,13 @@ def compare(shape, cohort, prior, members, new=0, limit=0.05):
                 *(list(deviations(each, samples)) for each in (exact, background)), strict=True
             )
             errors = np.array([relative_errors(*pair) for pair in pairs])
+            rough = errors.max(axis=1) > 0
             median, worst = (
-                " / ".join(f"{e:.1%}" for e in f(errors, 0)) for f in (np.median, np.max)
+                " / ".join(f"{e:.1%}" for e in f(errors[rough], 0)) for f in (np.median, np.max)
             )
             print(
-                f"  Rank {background.plan.level.rank}, {len(samples)} {kind} samples: median "
+                f"  Rank {background.plan.level.rank}, {len(samples)} {kind} samples, of which "
+                f"{np.sum(~rough)} exact: median "
                 f"{median}, worst {worst}, {np.sum(errors.max(axis=1) > limit)} above the limit",
                 flush=True,
             )

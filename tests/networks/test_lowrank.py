@@ -49,7 +49,7 @@ def test_each_kind_of_error_is_measured_on_its_own_sums():
 
 def test_errors_count_for_more_in_sums_that_cancel():
     np.testing.assert_allclose(cancellation(np.array([[3.0, -2], [0, 0]])), [1, 1, 13**0.5])
-    np.testing.assert_allclose(cancellation(np.ones((2, 2))), 1)
+    np.testing.assert_allclose(cancellation(np.ones((2, 2))), [1, 0.5**0.5, 0.5**0.5])
 
 
 @pytest.mark.parametrize(("genes", "samples"), [(120, 12), (40, 60)])
@@ -132,6 +132,10 @@ def test_what_the_check_cannot_vouch_for_is_exact(make_inputs, monkeypatch):
     exact, approximate = planned(make_inputs(20, 300, 40))
     assert errors(exact, approximate, exact.inputs.expression[0] + 30).max() == 0
     assert errors(exact, approximate, 0).min() > 0
+    own = cancellation(approximate.networks([0], 1)[0] - exact.aggregate)[1:].max()
+    for most, is_exact in ((0.99 * own, True), (1.01 * own, False)):
+        ruled = replace(approximate, plan=replace(approximate.plan, most_cancellation=most))
+        assert (errors(exact, ruled, 0).max() == 0) == is_exact
     monkeypatch.setattr(LowRankEngine, "network", lambda *_: exact.aggregate * np.nan)
     assert errors(exact, approximate, 0).max() == 0
 

@@ -16,6 +16,7 @@ from oncoloom.errors import InputError
 from oncoloom.networks import first_format, tuning
 from oncoloom.networks.accuracy import ERRORS, relative_errors
 from oncoloom.networks.correlation import Scatter
+from oncoloom.networks.lowrank import exceptions
 from oncoloom.networks.lowrank.engine import LowRankEngine
 from oncoloom.networks.lowrank.levels import LEVELS
 from oncoloom.networks.resources import Size
@@ -69,7 +70,7 @@ def test_one_sample_a_little_above_the_limit_is_computed_exactly(
 
     monkeypatch.setattr(LowRankEngine, "network", spoilt)
     monkeypatch.setattr(tuning, "LEVELS", LEVELS[:1])
-    monkeypatch.setattr(tuning, "SCREENED", 20)
+    monkeypatch.setattr(exceptions, "_ONE_IN", 20)
     options = OPTIONS | {"out": tmp_path / "n", "max_error": 0.08}
     oncoloom.build_networks(*given, first=0, **options)
     store = oncoloom.build_networks(*given, first=2, **options)
@@ -114,6 +115,15 @@ def test_an_error_in_regulator_targeting_alone_leads_to_the_exact_method(
     store = oncoloom.build_networks(*given, out=tmp_path / "n", quiet=True, **OPTIONS)
     assert "lowrank_check" not in store.attrs
     assert np.max(list(true_errors(store, exact).values())) == 0
+
+
+def test_many_samples_may_be_above_the_limit_only_if_cancellation_tells_them_apart():
+    errors, cancelled = np.full((12, 3), 0.01), np.ones((12, 3))
+    errors[[0, 2], 2], cancelled[:, 2] = 0.3, np.arange(12, 0, -1)
+    left = exceptions.exceptions(errors, 0.05, cancelled)
+    assert (np.flatnonzero(left.exact).tolist(), left.most_cancellation) == ([0, 1, 2], 9)
+    assert exceptions.exceptions(errors, 0.05, None) is None
+    assert exceptions.exceptions(errors[::-1], 0.05, cancelled) is None
 
 
 def test_a_small_problem_is_exact_and_says_so(given, exact, tmp_path, capsys):
@@ -164,7 +174,7 @@ def test_a_store_with_an_earlier_plan_opens_and_is_never_added_to(given, tmp_pat
     kept = oncoloom.build_networks(*given, first=2, **options).weights(["s001"])
     file = tmp_path / "n" / "zarr.json"
     described = json.loads(file.read_text())
-    for key in ("movers", "exact_members"):
+    for key in ("movers", "exact_members", "most_cancellation"):
         del described["attributes"]["lowrank_plan"][key]
     file.write_text(json.dumps(described))
     assert np.array_equal(

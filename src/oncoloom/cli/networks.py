@@ -45,7 +45,8 @@ def networks(
         int | None, Option(help="Samples that lowrank also computes exactly.", show_default="3")
     ] = None,
     max_error: Annotated[
-        float | None, Option(help="Relative error that lowrank keeps within.", show_default="0.05")
+        float | None,
+        Option(help="Relative error for lowrank, in 95% of samples.", show_default="0.05"),
     ] = None,
     targeting_only: Annotated[
         bool, Option("--targeting-only", help="Store targeting scores, and no edges.")

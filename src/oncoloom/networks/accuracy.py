@@ -48,7 +48,14 @@ def describe_check(measured: Mapping[str, Any] | None) -> str:
         f"The largest error among {measured['screened']} screened samples is estimated at "
         f"{measured['estimated_error']:.1%}."
     )
-    if exact := measured.get("exact_samples"):
+    exact = measured.get("exact_samples")
+    if exact and measured.get("by_cancellation"):
+        text += (
+            " Samples whose targeting differs very little from the aggregate's would be above "
+            f"max_error, and are computed exactly. These figures leave out {len(exact)} such "
+            "screened samples."
+        )
+    elif exact:
         text += (
             f" These figures leave out {', '.join(exact)}, which would be above max_error and "
             f"{'are' if exact[1:] else 'is'} computed exactly. A similar share of any samples that "
@@ -63,12 +70,12 @@ def relative_errors(exact: Floats, approximate: Floats) -> Floats:
 
 
 def cancellation(deviation: Floats) -> Floats:
-    """How many times shorter than the edges each of those three is, and at least 1.
+    """How many times shorter than the edges each of those three is.
 
     Where a sample's edges cancel in its targeting, their errors need not, and count that much more.
     """
     lengths = _lengths(deviation)
-    return np.maximum(_ratios(lengths[:1], lengths), 1)
+    return _ratios(lengths[:1], lengths)
 
 
 def correlation(exact: Floats, approximate: Floats) -> float:

@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from oncoloom.arrays import Array, Floats
 from oncoloom.errors import InputError
+from oncoloom.networks.accuracy import cancellation
 from oncoloom.networks.correlation import Change, Scatter
 from oncoloom.networks.engines import Engine, ExactEngine, aggregate_engine
 from oncoloom.networks.inputs import NetworkInputs, check_inputs
@@ -208,7 +209,10 @@ class Background:
         if not (self._is_far(change) if change.sign > 0 else sample in plan.exact_members):
             engine = self._lowrank(plan, threads)
             network = engine.network(change, self._factor(change), self.aggregate)
-            if np.isfinite(network.sum()):
+            most = plan.most_cancellation
+            if np.isfinite(network.sum()) and (
+                most is None or cancellation(network - self.aggregate)[1:].max() <= most
+            ):
                 return network
         with _LARGE_WORK:
             return np.asarray(self._exact_networks([change], threads)[0])

@@ -2,8 +2,7 @@
 
 A level is first screened against the next finer one on many samples, which is cheap. The most
 outlying sample, the one whose targeting cancels most, and those on which the two disagree most are
-then computed exactly. One screened sample in 32 may be above the limit, and is left to the exact
-method.
+then computed exactly.
 """
 
 from dataclasses import replace
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from oncoloom.arrays import Bools, Floats
+from oncoloom.arrays import Floats
 from oncoloom.networks.accuracy import (
     ERRORS,
     LowRankCheck,
@@ -27,6 +26,7 @@ from oncoloom.networks.inputs import NetworkInputs
 from oncoloom.networks.lioness import Background
 from oncoloom.networks.lowrank.anchor import Anchor
 from oncoloom.networks.lowrank.engine import LowRankEngine
+from oncoloom.networks.lowrank.exceptions import Exceptions, exceptions
 from oncoloom.networks.lowrank.levels import LEVELS, Level, second_opinion
 from oncoloom.networks.lowrank.plan import LowRankPlan, replayed_anchor
 from oncoloom.networks.lowrank.recording import Recording
@@ -38,7 +38,7 @@ from oncoloom.runtime.workers import Workers
 _OUTLYING = 8
 # The error that both levels share is seen on a few samples only, and others may have more.
 _UNSEEN = 1.25
-_CLEARLY_WITHIN, _FURTHEST_ABOVE = 0.5, 3  # times the limit
+_CLEARLY_WITHIN = 0.5  # times the limit
 # The reference runs stop early, which may hide this share of the limit.
 _REFERENCE_ERROR = 0.05
 
@@ -124,12 +124,13 @@ class _Trials:
         engine = LowRankEngine(anchor.only(level.steps(alpha)), level, alpha)
         other = LowRankEngine(anchor, second_opinion(level), alpha)
         screened, gaps, cancelled = self._screen(engine, other, limit)
-        if _above(gaps, limit) is None:
+        if _exceptions(level, gaps, limit, cancelled) is None:
             self._tell_failure(level, gaps.max(axis=0))
             return None
         worst = [screened[place] for place in np.argsort(-gaps.max(axis=1), kind="stable")]
-        unlike = [screened[0], worst[0], screened[cancelled.max(axis=1).argmax()]]
-        members = list(dict.fromkeys([*self._exact, *unlike, *worst]))[: self._check.samples]
+        reused = [member for member in self._exact if member in screened]
+        unlike = [screened[0], worst[0], screened[cancelled[:, 1:].max(axis=1).argmax()]]
+        members = list(dict.fromkeys([*reused, *unlike, *worst]))[: self._check.samples]
         finest = other if other.level.rank > level.rank else engine
         finest_changes = [_change(finest, self._scatter.without(member)) for member in members]
         anchor.workspaces.release()  # The exact runs need the memory.
@@ -141,16 +142,15 @@ class _Trials:
             for member in checking
         }
         shared = np.sqrt(np.mean([each.shared**2 for each in checked.values()], axis=0))
-        estimates = dict(zip(screened, np.hypot(gaps, _UNSEEN * shared * cancelled), strict=True))
-        estimates |= {member: each.errors for member, each in checked.items()}
-        errors = np.array(list(estimates.values()))
-        above = _above(errors, limit)
-        exact = [] if above is None else list(compress(estimates, above))
+        errors = np.hypot(gaps, _UNSEEN * shared * cancelled.clip(1))
+        errors[list(map(screened.index, checked))] = [each.errors for each in checked.values()]
+        left = _exceptions(level, errors, limit, cancelled)
+        exact = [] if left is None else list(compress(screened, left.exact))
         passed = {member: each for member, each in checked.items() if member not in exact}
-        if above is None or not passed:
+        if left is None or not passed:
             self._tell_failure(level, errors.max(axis=0))
             return None
-        plan = LowRankPlan(level, self._distances, tuple(exact))
+        plan = LowRankPlan(level, self._distances, tuple(exact), left.most_cancellation)
         background, names = replace(self.background, plan=plan), self._inputs.samples
         background.adopt(self._scatter, engine)
         by_kind = np.transpose([each.errors for each in passed.values()]).tolist()
@@ -158,15 +158,16 @@ class _Trials:
             "samples": [names[member] for member in passed],
             "correlation": [each.correlation for each in passed.values()],
             "screened": len(errors),
-            "estimated_error": float(errors[~above].max()),
+            "estimated_error": float(errors[~left.exact].max()),
             "exact_samples": [names[member] for member in exact],
+            "by_cancellation": left.most_cancellation is not None,
         }
         return Fitted(background, measured)
 
     def _against_exact(self, member: int, engine: LowRankEngine, finest: Floats) -> _Checked:
         exact = self._exact_change(member)
         change = _change(engine, self._scatter.without(member))
-        shared = relative_errors(exact, finest) / cancellation(exact)
+        shared = relative_errors(exact, finest) / cancellation(exact).clip(1)
         return _Checked(relative_errors(exact, change), correlation(exact, change), shared)
 
     def _tell_failure(self, level: Level, errors: Floats) -> None:
@@ -190,7 +191,8 @@ class _Trials:
             screened += members
             found += workers.map(_gap, shared, members, "Screening", threads=True)
             gaps, cancelled = np.stack(found, axis=1)
-            if gaps.max() <= _CLEARLY_WITHIN * limit or _above(gaps, limit) is None:
+            failed = _exceptions(engine.level, gaps, limit, cancelled) is None
+            if failed or gaps.max() <= _CLEARLY_WITHIN * limit:
                 break
         return screened, gaps, cancelled
 
@@ -208,11 +210,9 @@ class _Trials:
         return replayed_anchor(*run, level.checked_steps(self._settings.alpha), self._workers.cores)
 
 
-def _above(errors: Floats, limit: float) -> Bools | None:
-    """Which samples are above the limit, or None if they are too many or too far above it."""
-    worst = errors.max(axis=1)
-    few = np.sum(worst > limit) <= len(worst) // SCREENED
-    return worst > limit if few and worst.max() <= _FURTHEST_ABOVE * limit else None
+def _exceptions(level: Level, errors: Floats, limit: float, cancelled: Floats) -> Exceptions | None:
+    # The next level is far cheaper than many exact samples, so the first must do without them.
+    return exceptions(errors, limit, None if level == LEVELS[0] else cancelled)
 
 
 def _spread_out(distances: Floats, count: int) -> list[list[int]]:
@@ -233,5 +233,5 @@ def _change(engine: LowRankEngine, change: Change) -> Floats:
 def _gap(shared: tuple[Scatter, LowRankEngine, LowRankEngine], member: int) -> Floats:
     scatter, engine, other = shared
     change = scatter.without(member)
-    second = _change(other, change)
-    return np.array([relative_errors(second, _change(engine, change)), cancellation(second)])
+    second, first = _change(other, change), _change(engine, change)
+    return np.array([relative_errors(second, first), cancellation(first)])

@@ -19,17 +19,20 @@ class LowRankPlan:
     Attributes:
         distances: The mean distance that each of the aggregate's steps had to go.
         exact_members: Those that the check found above the limit, which are computed exactly.
+        most_cancellation: So is any sample whose edges cancel more than this in a targeting.
     """
 
     level: Level
     distances: tuple[float, ...]
     exact_members: tuple[int, ...] = ()
+    most_cancellation: float | None = None
 
     def described(self) -> dict[str, Any]:
         """The plan as plain data, for a store."""
         return asdict(self.level) | {
             "distances": self.distances,
             "exact_members": self.exact_members,
+            "most_cancellation": self.most_cancellation,
         }
 
     @staticmethod
@@ -42,7 +45,8 @@ class LowRankPlan:
         """The inverse of `described`."""
         level = {**described, "usual_steps": tuple(described["usual_steps"])}
         distances, exact_members = tuple(level.pop("distances")), tuple(level.pop("exact_members"))
-        return cls(Level(**level), distances, exact_members)
+        most_cancellation = level.pop("most_cancellation")
+        return cls(Level(**level), distances, exact_members, most_cancellation)
 
 
 def replayed_anchor(

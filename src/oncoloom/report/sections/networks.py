@@ -118,8 +118,8 @@ def _summary(store: NetworkStore) -> str:
         )
         if exact := check.get("exact_samples"):
             model += (
-                f" ({len(exact)} of {check['screened']} screened samples exceeded the allowed "
-                "error, and the exact method was used there)"
+                f" ({len(exact)} of {check['screened']} screened samples were left to the exact "
+                "method, to keep within the allowed error)"
             )
     return (
         f"Networks of {len(store.regulators):,} regulators and {len(store.genes):,} genes were "
