@@ -62,8 +62,9 @@ def test_an_interrupt_does_not_wait_for_a_job(tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["begun"]
 
 
-def test_workers_that_were_ended_while_warming_up_are_replaced():
+def test_workers_serve_on_after_a_run_that_ended_while_they_warmed_up():
     workers = Workers(2)
-    with workers.warming_up(["json"]):
-        pass
+    for _ in range(5):
+        with workers.warming_up(["json"]):
+            pass
     assert list(workers.map(pow, 2, [1, 2, 3], "")) == [2, 4, 8]

@@ -1,10 +1,12 @@
 """Work that nothing waits for, done on the cores that the caller leaves idle."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property, partial
+from threading import Lock
 from typing import Self
 
 from joblib.externals.loky import ProcessPoolExecutor
@@ -75,12 +77,22 @@ class Backlog:
         threads = ThreadPoolExecutor(self._count)
         self._closing.callback(threads.shutdown, cancel_futures=True)
         self._closing.callback(CORES_SPARE.set)
-        self._closing.callback(processes.shutdown, kill_workers=True)
+        # loky fails if it is killed between getting a job and starting it.
+        starting = Lock()
+
+        @self._closing.callback
+        def kill() -> None:
+            with starting:
+                processes.shutdown(kill_workers=True)
 
         def hand_over(job: Job) -> object:
             CORES_SPARE.wait()
             with watching_processes():
-                return processes.submit(job).result()
+                with starting:
+                    future = processes.submit(job)
+                    while not (future.running() or future.done()):
+                        time.sleep(0.001)
+                return future.result()
 
         for _ in range(self._count):
             threads.submit(hand_over, partial(import_modules, self._modules))

@@ -1,5 +1,6 @@
 """One way to run independent tasks: on this machine's cores or on a Dask cluster."""
 
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +22,7 @@ from oncoloom.runtime.cores import check_jobs
 from oncoloom.runtime.progress import Progress
 
 _AHEAD = 4
-_MOST_WARMED = 8
+_MOST_WARMED, _HANDOVER_SECONDS = 8, 0.2
 # Set while no tasks fill this machine's cores.
 CORES_SPARE = Event()
 CORES_SPARE.set()
@@ -55,9 +56,12 @@ class Workers:
         count = min(self.cores, _MOST_WARMED)
         parallel = self._processes(at_once=self.cores - 1)  # One core is left to the caller.
         imports = parallel(joblib.delayed(import_modules)(modules) for _ in range(count))
+        settled = time.monotonic() + _HANDOVER_SECONDS
         try:
             yield
         finally:
+            # loky prints a traceback if it is killed between getting a task and starting it.
+            time.sleep(max(settled - time.monotonic(), 0))
             # A real task meets any fault of theirs too, and reports it.
             with suppress(Exception), warnings.catch_warnings(action="ignore"):
                 if parallel.n_completed_tasks == count:
