@@ -132,7 +132,7 @@ def test_what_the_check_cannot_vouch_for_is_exact(make_inputs, monkeypatch):
     exact, approximate = planned(make_inputs(20, 300, 40))
     assert errors(exact, approximate, exact.inputs.expression[0] + 30).max() == 0
     assert errors(exact, approximate, 0).min() > 0
-    own = cancellation(approximate.networks([0], 1)[0] - exact.aggregate)[1:].max()
+    own = cancellation(approximate.networks([0], 1)[0] - exact.aggregate)[-1]
     for most, is_exact in ((0.99 * own, True), (1.01 * own, False)):
         ruled = replace(approximate, plan=replace(approximate.plan, most_cancellation=most))
         assert (errors(exact, ruled, 0).max() == 0) == is_exact

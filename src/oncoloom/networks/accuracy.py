@@ -51,7 +51,7 @@ def describe_check(measured: Mapping[str, Any] | None) -> str:
     exact = measured.get("exact_samples")
     if exact and measured.get("by_cancellation"):
         text += (
-            " Samples whose targeting differs very little from the aggregate's would be above "
+            " Samples with almost the aggregate's regulator targeting would be above "
             f"max_error, and are computed exactly. These figures leave out {len(exact)} such "
             "screened samples."
         )

@@ -211,7 +211,7 @@ class Background:
             network = engine.network(change, self._factor(change), self.aggregate)
             most = plan.most_cancellation
             if np.isfinite(network.sum()) and (
-                most is None or cancellation(network - self.aggregate)[1:].max() <= most
+                most is None or cancellation(network - self.aggregate)[-1] <= most
             ):
                 return network
         with _LARGE_WORK:

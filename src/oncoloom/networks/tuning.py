@@ -129,7 +129,7 @@ class _Trials:
             return None
         worst = [screened[place] for place in np.argsort(-gaps.max(axis=1), kind="stable")]
         reused = [member for member in self._exact if member in screened]
-        unlike = [screened[0], worst[0], screened[cancelled[:, 1:].max(axis=1).argmax()]]
+        unlike = [screened[0], worst[0], screened[cancelled[:, -1].argmax()]]
         members = list(dict.fromkeys([*reused, *unlike, *worst]))[: self._check.samples]
         finest = other if other.level.rank > level.rank else engine
         finest_changes = [_change(finest, self._scatter.without(member)) for member in members]

@@ -28,7 +28,7 @@ def exceptions(errors: Floats, limit: float, cancelled: Floats | None) -> Except
         return Exceptions(above)
     if cancelled is None:
         return None
-    most = cancelled[:, 1:].max(axis=1)
+    most = cancelled[:, -1]
     exact = most >= most[above].min()
     if exact.mean() > _MOST_SHARE or not np.isfinite(worst.max()):
         return None

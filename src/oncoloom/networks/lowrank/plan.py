@@ -19,7 +19,7 @@ class LowRankPlan:
     Attributes:
         distances: The mean distance that each of the aggregate's steps had to go.
         exact_members: Those that the check found above the limit, which are computed exactly.
-        most_cancellation: So is any sample whose edges cancel more than this in a targeting.
+        most_cancellation: So is any sample whose edges cancel more in its regulator targeting.
     """
 
     level: Level
