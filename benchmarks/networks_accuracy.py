@@ -2,7 +2,7 @@
 
     python benchmarks/networks_accuracy.py [PART ...]
 
-The parts are precision, cohorts, strict, genome and rare_genes. The last two take ten minutes each.
+The parts are precision, cohorts, strict, genome and rare_genes. The last two are slow.
 """
 
 import sys

@@ -91,7 +91,8 @@ def main(options):
 
     def timed_run(engine, changes, steps, *others):
         begin, result = clocks(), run(engine, changes, steps, *others)
-        spent["aggregate" if steps is None else "check"] = clocks() - begin
+        if steps is None:
+            spent["aggregate"] = clocks() - begin
         return result
 
     ExactEngine.run = timed_run
